@@ -1,0 +1,30 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Caller } from '../src/guard/types.js';
+import { admissionOf } from './context.js';
+
+/** A request's sender, as the guard sees one who may have to wait for a card. */
+export class HttpCaller implements Caller {
+  #signal: AbortSignal | undefined;
+
+  constructor(
+    private readonly req: IncomingMessage,
+    private readonly res: ServerResponse,
+    readonly patient = false,
+  ) {}
+
+  get gone(): boolean {
+    return this.res.destroyed || this.res.writableEnded;
+  }
+
+  get signal(): AbortSignal {
+    if (this.#signal) return this.#signal;
+    const controller = new AbortController();
+    if (this.gone) controller.abort();
+    else this.res.once('close', () => controller.abort());
+    return (this.#signal = controller.signal);
+  }
+
+  recheck(): Promise<void> {
+    return admissionOf(this.req).recheck();
+  }
+}

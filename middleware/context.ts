@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { Refusal } from '../src/core/errors.js';
+import type { Principal } from '../src/core/principal.js';
+import type { Admission } from '../src/identity/types.js';
+import type { RouteMatch } from '../src/proxy/routes.js';
+
+/** What the stages learn about one request, in the order that they learn it. */
+export class RequestContext {
+  requestId: string = randomUUID();
+  /** The caller's W3C `traceparent`, if it is well formed. */
+  traceparent: string | undefined;
+  route: RouteMatch | undefined;
+  /** Absent on a public route. */
+  admission: Admission | undefined;
+  tool: string | undefined;
+  /** Why it went no further, for the log. Set even when the answer is not a problem document. */
+  refusal: Refusal | undefined;
+}
+
+const context = Symbol('postern');
+
+/** Made on first use, so that each stage also works alone in somebody else's app. */
+export function contextOf(req: IncomingMessage & { [context]?: RequestContext }): RequestContext {
+  return (req[context] ??= new RequestContext());
+}
+
+/** For stages behind the fence. */
+export function admissionOf(req: IncomingMessage): Admission {
+  const { admission } = contextOf(req);
+  if (!admission) throw new Error('This request has not passed the fence: mount fence() first.');
+  return admission;
+}
+
+export function principalOf(req: IncomingMessage): Principal {
+  return admissionOf(req).principal;
+}

@@ -1,0 +1,125 @@
+import { z } from 'zod';
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+const text = z.string().min(1);
+const count = z.int().positive();
+// Past this, Node's timers fire at once.
+const milliseconds = z
+  .int()
+  .nonnegative()
+  .max(2 ** 31 - 1);
+const duration = milliseconds.positive();
+const httpUrl = z.url({ protocol: /^https?$/ });
+
+const upstream = z.strictObject({
+  url: httpUrl,
+  headers: z.record(z.string(), z.string()).default({}),
+  connect_timeout_ms: duration.default(10_000),
+  headers_timeout_ms: duration.default(600_000),
+  idle_timeout_ms: duration.default(600_000),
+  assertion: z.boolean().default(false),
+});
+
+const staticKey = z.strictObject({
+  id: text,
+  token: text.optional(),
+  sha256: text.optional(),
+  email: text.optional(),
+  roles: z.array(text).default([]),
+});
+
+const validate = z.strictObject({
+  url: httpUrl,
+  service_key: text.optional(),
+  required_role: text.optional(),
+  resource_id: text.optional(),
+  timeout_ms: duration.default(5000),
+  cache_ms: milliseconds.default(0),
+  max_in_flight: count.default(256),
+});
+
+const jwt = z.strictObject({
+  issuer: httpUrl,
+  audience: text,
+  jwks_url: httpUrl.optional(),
+  roles_claim: text.default('roles'),
+});
+
+const identity = z.strictObject({
+  human_roles: z.array(text).default([]),
+  recheck_ms: duration.default(30_000),
+  ticket_ttl_ms: duration.default(60_000),
+  keys: z.array(staticKey).default([]),
+  validate: validate.optional(),
+  jwt: z.array(jwt).default([]),
+});
+
+const route = z.strictObject({
+  match: text,
+  public: z.boolean().default(false),
+  roles: z.array(text).min(1).optional(),
+  resource_id: text.optional(),
+  conversation: text.optional(),
+  tool: text.optional(),
+  upstream: upstream.optional(),
+});
+
+const mcp = z.strictObject({ name: text, path: text, upstream });
+
+const guard = z.strictObject({
+  policy: text,
+  hic_aware: z.boolean().default(false),
+  hold_ms: milliseconds.default(50_000),
+  card_ttl_ms: duration.default(300_000),
+  agent_token_ttl_ms: duration.default(3_600_000),
+  /** How long a released call may go without a result before its outcome is `unknown`. */
+  call_ttl_ms: duration.default(3_600_000),
+  authzen_url: httpUrl.optional(),
+  webhook: z.strictObject({ url: httpUrl, secret: text }).optional(),
+});
+
+const limits = z.strictObject({
+  requests_per_minute: count.optional(),
+  header_bytes: count.default(32 * KiB),
+  body_bytes: count.default(4 * MiB),
+  json_depth: count.default(64),
+  shell_bytes: count.default(256 * KiB),
+  shell_depth: count.default(64),
+  open_cards: count.default(8),
+  page_rows: count.default(100),
+});
+
+export const settingsSchema = z.strictObject({
+  listen: text.default('127.0.0.1:8080'),
+  /** Where people reach the gateway, for links to cards and for OAuth resource metadata. */
+  public_url: httpUrl.optional(),
+  store: text.optional(),
+  retention_days: count.optional(),
+  unmatched: z.enum(['proxy', 'deny']).default('proxy'),
+  shutdown_grace_ms: milliseconds.default(10_000),
+  /** Addresses or ranges of the proxies whose `X-Forwarded-*` is believed. */
+  trust_proxy: z.array(text).default([]),
+  tls: z.strictObject({ cert: text, key: text }).optional(),
+  /** A PEM file of further authorities to trust on every outgoing connection. */
+  ca: text.optional(),
+  log_level: z.enum(['silent', 'error', 'warn', 'info', 'debug']).default('info'),
+  upstream: upstream.optional(),
+  cors: z.strictObject({ origins: z.array(text).default([]) }).prefault({}),
+  identity: identity.prefault({}),
+  route: z.array(route).default([]),
+  mcp: z.array(mcp).default([]),
+  guard: guard.optional(),
+  limits: limits.prefault({}),
+});
+
+/** The shape of `postern.toml`, and of what `createGateway` takes. */
+export type SettingsInput = z.input<typeof settingsSchema>;
+export type Settings = z.output<typeof settingsSchema>;
+export type UpstreamSettings = z.output<typeof upstream>;
+export type IdentitySettings = z.output<typeof identity>;
+export type RouteSettings = z.output<typeof route>;
+export type McpSettings = z.output<typeof mcp>;
+export type GuardSettings = z.output<typeof guard>;
+export type Limits = z.output<typeof limits>;

@@ -1,0 +1,24 @@
+export type Actor = 'human' | 'agent';
+
+/** A verified caller. */
+export interface Principal {
+  readonly id: string;
+  /** `static`, `validate` or `jwt:ISSUER`. */
+  readonly verifier: string;
+  readonly email: string | null;
+  readonly roles: readonly string[];
+  readonly actor: Actor;
+  /** Set for an agent token, which acts for a session's owner, in that session alone. */
+  readonly agentOf?: SessionEpoch;
+}
+
+/** One life of a session: a session that is deleted and opened again has a new epoch. */
+export interface SessionEpoch {
+  readonly id: string;
+  readonly epoch: number;
+}
+
+/** Equal ids from different verifiers are different principals. */
+export function principalKey({ verifier, id }: Pick<Principal, 'verifier' | 'id'>): string {
+  return JSON.stringify([verifier, id]);
+}

@@ -1,0 +1,19 @@
+/** Control, format, bidirectional, unassigned and blank-looking characters; not the plain space. */
+const invisible = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+const shortEscapes: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+/** One line in which nothing hides, moves the cursor or reorders its neighbours. */
+export function visible(text: string): string {
+  return text.replace(
+    invisible,
+    (character) =>
+      shortEscapes[character] ?? `\\u{${character.codePointAt(0)?.toString(16) ?? ''}}`,
+  );
+}
+
+/** Cuts long text, and says by how much. */
+export function abridge(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  return `${text.slice(0, maxLength)}… (${text.length - maxLength} more characters)`;
+}

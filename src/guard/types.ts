@@ -1,0 +1,105 @@
+import type { JsonObject } from '../core/json.js';
+import type { Actor, Principal, SessionEpoch } from '../core/principal.js';
+import type { Outcome, Passage } from '../policy/types.js';
+
+/**
+ * Which session is meant. An agent token always means its own; otherwise `id` names one that
+ * exists, `name` one of the principal's that is opened on first use, and neither the default.
+ */
+export interface SessionChoice {
+  readonly id?: string | undefined;
+  readonly name?: string;
+}
+
+export interface ToolCall {
+  readonly principal: Principal;
+  readonly session: SessionChoice;
+  /** The principal's own on a tool route; `agent` on every other way in. */
+  readonly actor: Actor;
+  readonly tool: string;
+  /** From `parseJson`, so that numbers keep their digits. */
+  readonly arguments: JsonObject;
+  /** The way in, and whatever else the tool could tell two calls with one subject apart by. */
+  readonly via: string;
+  readonly canHoldResult: boolean;
+  /** For a result that comes in a later request, which finds the release again by this id. */
+  readonly resumeId?: string;
+  readonly caller: Caller;
+}
+
+/** The other end of a call that may have to wait for a card. */
+export interface Caller {
+  /** Aborts when the caller leaves. Read only by a call that waits, so it can be made lazily. */
+  readonly signal: AbortSignal;
+  readonly gone: boolean;
+  /** Checks the credential again after a wait. */
+  recheck(): Promise<void>;
+  /** Wait for the card's whole life, and not just `hold_ms`. */
+  readonly patient?: boolean;
+}
+
+/** Leave to run a call once. */
+export interface Release {
+  readonly callId: string;
+  readonly session: SessionEpoch;
+  readonly principal: Principal;
+  readonly passage: Passage;
+  /** A result that is held must reach `after` whole before any of it leaves. */
+  readonly holdResult: boolean;
+  /** The most that is worth holding: a longer result is withheld. */
+  readonly maxHeldBytes: number;
+}
+
+export interface RunnableRelease extends Release {
+  /** What to run the tool with: the call's own object, unless a sanitizer replaced it. */
+  readonly arguments: JsonObject;
+}
+
+export interface ToolResult {
+  readonly outcome: Outcome;
+  /** A held result, as text. Absent if it was too large, could not be decoded or never came. */
+  readonly body?: string | undefined;
+}
+
+/** To withhold is to fail with `result_withheld`. */
+export type Verdict =
+  { readonly action: 'pass' } | { readonly action: 'replace'; readonly body: string };
+
+/** What every way in calls. Each method fails with a `Refusal`; one for a model has `feedback`. */
+export interface Guard {
+  /** The pre-call check. Waits for a card if it must. */
+  before(call: ToolCall): Promise<RunnableRelease>;
+  /**
+   * The post-call check, once for each release and whatever happened. Nothing of a held result
+   * leaves before it; a streamed one may go ahead of it through `beforeBytes`.
+   */
+  after(release: Release, result: ToolResult): Promise<Verdict>;
+  /**
+   * To be awaited before each part of a streamed result leaves, its head included: the session may
+   * have been cleared since the last. Undefined when there is nothing to wait for.
+   */
+  beforeBytes(release: Release): Promise<void> | undefined;
+  /** Finds the release of a call that gave a `resumeId`, until `after` ends it. */
+  resume(principal: Principal, session: SessionChoice, resumeId: string): Promise<Release>;
+  /** Takes an offer, after which the call is to be repeated. */
+  takeOffer(
+    principal: Principal,
+    session: SessionChoice,
+    offerId: string,
+    caller: Caller,
+  ): Promise<void>;
+  /** False only if no call of this tool could be released, whatever its arguments and session. */
+  isCallable(tool: string): boolean;
+  /** Whether a denial under this policy can carry offers. */
+  hasOffers(): boolean;
+}
+
+/** What the proxy needs to hand an agent a token for its caller's session. */
+export interface SessionOwnership {
+  /** The principal's own session by id, or `not_found`. */
+  owned(principal: Principal, sessionId: string): Promise<SessionEpoch>;
+  /** A conversation's session. Its first caller owns it, durably; to others it is `not_found`. */
+  claimConversation(principal: Principal, conversationId: string): Promise<SessionEpoch>;
+  /** Whether an agent token for this session still stands. */
+  isLive(session: SessionEpoch): Promise<boolean>;
+}

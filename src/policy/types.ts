@@ -1,0 +1,177 @@
+import type { Json, JsonObject } from '../core/json.js';
+import type { Actor } from '../core/principal.js';
+
+export type Layer = 'denylist' | 'envelope' | 'risk' | 'flow' | 'external';
+
+export interface Call {
+  readonly tool: string;
+  readonly arguments: JsonObject;
+  /** Equal only for calls that the tool cannot tell apart. Covers and `call` grants bind it. */
+  readonly key: string;
+  readonly actor: Actor;
+  /** Whether this way in can hold a result back. One that cannot is refused confined tools. */
+  readonly canHoldResult: boolean;
+  /** Whether the outside policy service has a say. */
+  readonly external: boolean;
+}
+
+/** Stored, so it names its rank and stays symbolic. */
+export interface Label {
+  readonly trust: string;
+  /** The readers who are in every one of these unions. None at all is `public`. */
+  readonly audience: readonly (readonly string[])[];
+}
+
+/** What has flowed into a session. Stored; its size is bounded by the policy's vocabulary. */
+export interface Flow {
+  readonly label: Label;
+  readonly startingLabel: Label;
+  /** Sorted names of the tools that lowered its trust since the last clear. */
+  readonly taintSources: readonly string[];
+  readonly effects: {
+    readonly recorded: readonly string[];
+    /** Once for each call in flight. */
+    readonly inFlight: readonly string[];
+    readonly unknown: readonly string[];
+  };
+}
+
+export type GrantScope = 'call' | 'tool' | 'prefix';
+
+/** What a person may allow for the rest of a session. */
+export interface GrantOption {
+  readonly scope: GrantScope;
+  readonly tool: string;
+  /** `call`: the call's key. `prefix`: each program and subcommand, such as `npm test`. */
+  readonly covers: readonly string[];
+}
+
+export interface Grant extends GrantOption {
+  readonly id: string;
+}
+
+export interface Gap {
+  readonly layer: Layer;
+  /** Changes whenever what a person would be told changes, so a cover reaches no further. */
+  readonly key: string;
+  /** One sentence, for a person or a model. */
+  readonly reason: string;
+}
+
+export interface Offer {
+  readonly kind: 'accept' | 'sanitizer' | 'authority' | 'withhold';
+  readonly name: string;
+  /** The gaps that taking it would cover. */
+  readonly gaps: readonly Gap[];
+}
+
+/** A card's allow, an authority's ruling or a taken offer: good for one run of one call. */
+export interface Cover {
+  readonly id: string;
+  readonly callKey: string;
+  readonly gapKeys: readonly string[];
+  /** Absent for a card's allow. */
+  readonly offer?: Pick<Offer, 'kind' | 'name'>;
+}
+
+export interface SessionState {
+  readonly flow: Flow;
+  readonly grants: readonly Grant[];
+  readonly covers: readonly Cover[];
+}
+
+/** A question for something outside. `key` is where its answer goes in `Answers`. */
+export type Consult =
+  | {
+      readonly kind: 'authority' | 'sanitizer' | 'annotation' | 'audience';
+      readonly key: string;
+      readonly name: string;
+      readonly declaration: JsonObject;
+      readonly artifact: JsonObject;
+    }
+  /** The outside policy service, whose answer is `{ decision, reason? }`. */
+  | { readonly kind: 'external'; readonly key: string; readonly call: Call };
+
+/** Each reply's `answer` as it came: the policy checks its shape and bounds. */
+export type Answers = ReadonlyMap<string, Json>;
+
+/** What the post-call check needs to know of a released call. Stored while the call runs. */
+export interface Passage {
+  readonly tool: string;
+  /** What the delivered result narrows the session's label by; null if by nothing, ever. */
+  readonly brings: Partial<Label> | null;
+  readonly effects: readonly string[];
+  readonly delivery:
+    | { readonly kind: 'stream' }
+    | { readonly kind: 'sanitize'; readonly sanitizer: string }
+    | { readonly kind: 'withhold' };
+}
+
+export type Outcome = 'completed' | 'failed' | 'unknown';
+
+export interface NeedsConsult {
+  readonly outcome: 'consult';
+  readonly consult: Consult;
+}
+
+/** An answer was malformed or out of bounds, which is an outage and not a denial. */
+export interface Unanswered {
+  readonly outcome: 'unanswered';
+  readonly reason: string;
+}
+
+export interface NeedsPerson {
+  readonly outcome: 'ask';
+  readonly gaps: readonly Gap[];
+  /** What will run, which an input sanitizer may have rewritten. */
+  readonly arguments: JsonObject;
+  readonly grantOptions: readonly GrantOption[];
+  /** The script, for a shell tool. */
+  readonly command?: string;
+}
+
+export interface Denied {
+  readonly outcome: 'deny';
+  readonly layer: Layer;
+  readonly gaps: readonly Gap[];
+  readonly feedback: string;
+  readonly offers: readonly Offer[];
+}
+
+export interface Released {
+  readonly outcome: 'release';
+  /** The call's own object, unless an input sanitizer replaced it. */
+  readonly arguments: JsonObject;
+  /** The session's own object, unless the release changes it. */
+  readonly flow: Flow;
+  readonly passage: Passage;
+  /** Declared `safe` or provably read-only, so its record need not precede its run. */
+  readonly safe: boolean;
+  readonly spentCovers: readonly string[];
+  readonly usedGrants: readonly string[];
+}
+
+export type Decision =
+  | { readonly outcome: 'undeclared' | 'invalid' | 'too_large'; readonly feedback: string }
+  | NeedsConsult
+  | Unanswered
+  | NeedsPerson
+  | Denied
+  | Released;
+
+/** What comes of taking an offer. */
+export type Remedy =
+  { readonly outcome: 'authorized' } | NeedsConsult | Unanswered | NeedsPerson | Denied;
+
+export type Binding =
+  | { readonly url: string; readonly token?: string }
+  | { readonly command: readonly string[]; readonly cwd: string }
+  | { readonly builtin: 'approve' | 'hitl' | 'redact-email' | 'redact-secrets' };
+
+export interface Externals {
+  readonly timeoutMs: number;
+  readonly maxBodyBytes: number;
+  readonly bindings: Readonly<
+    Record<Exclude<Consult['kind'], 'external'>, ReadonlyMap<string, Binding>>
+  >;
+}

@@ -1,0 +1,64 @@
+export const purposes = ['discover', 'implement', 'verify', 'egress', 'operate'] as const;
+export type Purpose = (typeof purposes)[number];
+
+/** From the most lenient to the strictest. */
+export const shellClasses = [
+  'read-only',
+  'mutating',
+  'opaque',
+  'operate',
+  'egress',
+  'destructive',
+] as const;
+export type ShellClass = (typeof shellClasses)[number];
+
+/** A simple command of a script, or a piece of syntax that acts by itself, such as a redirect. */
+export interface ShellCommand {
+  readonly class: ShellClass;
+  /** Never empty. `discover` stands alone, and only on a read-only command. */
+  readonly purposes: readonly Purpose[];
+  /** As written. It is the caller's text: abridge it and make it visible before showing it. */
+  readonly text: string;
+  /** Unquoted, without wrappers, and with the program's bare name first. May be empty. */
+  readonly argv: readonly string[];
+  /** Completes a sentence that starts with the command, such as "reaches the network". */
+  readonly reason: string;
+  /**
+   * What a `prefix` grant must name to cover it, such as `npm test`; grants compare by equality.
+   * Undefined when no prefix may cover it, as for every opaque command.
+   */
+  readonly prefix: string | undefined;
+}
+
+export interface Classified {
+  readonly outcome: 'classified';
+  /** The strictest class of its commands; read-only if there are none. */
+  readonly class: ShellClass;
+  readonly commands: readonly ShellCommand[];
+}
+
+export interface OverLimit {
+  readonly outcome: 'too_large';
+  /** One sentence that names the limit. */
+  readonly reason: string;
+}
+
+export type ShellVerdict = Classified | OverLimit;
+
+/** A `[[policy.command]]` entry. `discover` declares the command read-only. */
+export interface CommandOverride {
+  readonly match: string;
+  readonly purpose: Purpose;
+}
+
+export interface ClassifierOptions {
+  readonly commands: readonly CommandOverride[];
+  readonly maxBytes: number;
+  readonly maxDepth: number;
+}
+
+/** Takes a bash script, or the argv of one program. */
+export type Classifier = (script: string | readonly string[]) => ShellVerdict;
+
+/** A compiled `[[policy.deny]] command = "…"`. */
+export type CommandMatcher = (command: ShellCommand) => boolean;

@@ -1,21 +1,13 @@
 import { z } from 'zod';
+import * as field from './fields.js';
 
+const { count, duration, httpUrl, milliseconds, text } = field;
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
-const text = z.string().min(1);
-const count = z.int().positive();
-// Past this, Node's timers fire at once.
-const milliseconds = z
-  .int()
-  .nonnegative()
-  .max(2 ** 31 - 1);
-const duration = milliseconds.positive();
-const httpUrl = z.url({ protocol: /^https?$/ });
-
 const upstream = z.strictObject({
-  url: httpUrl,
-  headers: z.record(z.string(), z.string()).default({}),
+  url: field.upstreamUrl,
+  headers: field.headers.default({}),
   connect_timeout_ms: duration.default(10_000),
   headers_timeout_ms: duration.default(600_000),
   idle_timeout_ms: duration.default(600_000),
@@ -24,15 +16,15 @@ const upstream = z.strictObject({
 
 const staticKey = z.strictObject({
   id: text,
-  token: text.optional(),
-  sha256: text.optional(),
+  token: field.headerValue.optional(),
+  sha256: field.sha256.optional(),
   email: text.optional(),
   roles: z.array(text).default([]),
 });
 
 const validate = z.strictObject({
-  url: httpUrl,
-  service_key: text.optional(),
+  url: field.validateUrl,
+  service_key: field.headerValue.optional(),
   required_role: text.optional(),
   resource_id: text.optional(),
   timeout_ms: duration.default(5000),
@@ -41,9 +33,9 @@ const validate = z.strictObject({
 });
 
 const jwt = z.strictObject({
-  issuer: httpUrl,
+  issuer: field.issuerUrl,
   audience: text,
-  jwks_url: httpUrl.optional(),
+  jwks_url: field.issuerUrl.optional(),
   roles_claim: text.default('roles'),
 });
 
@@ -54,6 +46,12 @@ const identity = z.strictObject({
   keys: z.array(staticKey).default([]),
   validate: validate.optional(),
   jwt: z.array(jwt).default([]),
+});
+
+const cors = z.strictObject({
+  origins: z.array(field.origin).default([]),
+  /** Lets listed origins send and receive the upstream's cookies. */
+  credentials: z.boolean().default(false),
 });
 
 const route = z.strictObject({
@@ -76,13 +74,15 @@ const guard = z.strictObject({
   agent_token_ttl_ms: duration.default(3_600_000),
   /** How long a released call may go without a result before its outcome is `unknown`. */
   call_ttl_ms: duration.default(3_600_000),
-  authzen_url: httpUrl.optional(),
+  authzen_url: field.baseUrl.optional(),
   webhook: z.strictObject({ url: httpUrl, secret: text }).optional(),
 });
 
 const limits = z.strictObject({
   requests_per_minute: count.optional(),
   header_bytes: count.default(32 * KiB),
+  /** How long a caller may take over a request's headers. */
+  header_timeout_ms: duration.default(30_000),
   body_bytes: count.default(4 * MiB),
   json_depth: count.default(64),
   shell_bytes: count.default(256 * KiB),
@@ -92,21 +92,21 @@ const limits = z.strictObject({
 });
 
 export const settingsSchema = z.strictObject({
-  listen: text.default('127.0.0.1:8080'),
+  listen: field.listenAddress.default('127.0.0.1:8080'),
   /** Where people reach the gateway, for links to cards and for OAuth resource metadata. */
-  public_url: httpUrl.optional(),
-  store: text.optional(),
+  public_url: field.baseUrl.optional(),
+  store: field.storeLocation.optional(),
   retention_days: count.optional(),
   unmatched: z.enum(['proxy', 'deny']).default('proxy'),
   shutdown_grace_ms: milliseconds.default(10_000),
   /** Addresses or ranges of the proxies whose `X-Forwarded-*` is believed. */
-  trust_proxy: z.array(text).default([]),
+  trust_proxy: z.array(field.proxyAddress).default([]),
   tls: z.strictObject({ cert: text, key: text }).optional(),
   /** A PEM file of further authorities to trust on every outgoing connection. */
   ca: text.optional(),
   log_level: z.enum(['silent', 'error', 'warn', 'info', 'debug']).default('info'),
   upstream: upstream.optional(),
-  cors: z.strictObject({ origins: z.array(text).default([]) }).prefault({}),
+  cors: cors.prefault({}),
   identity: identity.prefault({}),
   route: z.array(route).default([]),
   mcp: z.array(mcp).default([]),

@@ -1,0 +1,84 @@
+import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
+import type { ErrorRequestHandler } from 'express';
+import { asRefusal, Refusal, refusalStatus, type RefusalCode } from '../src/core/errors.js';
+import type { JsonObject } from '../src/core/json.js';
+import { contextOf } from './context.js';
+
+export const PROBLEM_TYPE = 'application/problem+json';
+
+/** How long a refused caller may go on sending. */
+export const LINGER_MS = 2000;
+/** A body this small is cheaper to discard than its connection is to open again. */
+const SMALL_BODY_BYTES = 64 * 1024;
+const OUTAGE_RETRY_SECS = 1;
+
+/** RFC 9457. With no `type`, the title is the status's own phrase. */
+export function problemDocument(refusal: Refusal, requestId: string): JsonObject {
+  return {
+    ...refusal.fields,
+    status: refusal.status,
+    title: STATUS_CODES[refusal.status] ?? 'Error',
+    detail: refusal.message,
+    error: refusal.code,
+    requestId,
+  };
+}
+
+/** The last stage: answers any error as a problem document. */
+export function problem(): ErrorRequestHandler {
+  return function answerProblem(error: unknown, req, res, _next) {
+    const refusal = callersFault(error) ?? asRefusal(error);
+    const context = contextOf(req);
+    if (res.writableEnded || res.destroyed) return;
+    context.refusal = refusal;
+    // Too late for a status. A clean end would pass half an answer off as a whole one.
+    if (res.headersSent) return void res.destroy();
+
+    const body = JSON.stringify(problemDocument(refusal, context.requestId));
+    res.statusCode = refusal.status;
+    res.setHeader('Content-Type', PROBLEM_TYPE);
+    res.setHeader('Content-Length', Buffer.byteLength(body));
+    res.setHeader('Cache-Control', 'no-store');
+    res.setHeader('X-Request-Id', context.requestId);
+    const retryAfter =
+      refusal.retryAfterSecs ?? (refusal.status === 503 ? OUTAGE_RETRY_SECS : undefined);
+    if (retryAfter !== undefined) res.setHeader('Retry-After', Math.ceil(retryAfter));
+    if (refusal.status === 401 && !res.hasHeader('WWW-Authenticate')) {
+      res.setHeader('WWW-Authenticate', 'Bearer');
+    }
+
+    if (hasMuchToSend(req)) answerAndLinger(req, res, body);
+    else res.end(body);
+    req.resume();
+  };
+}
+
+/** Express and its middleware mark such errors with a 4xx `status`, as for a bad path escape. */
+function callersFault(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  const { status } = Object(error) as { status?: unknown };
+  if (typeof status !== 'number' || status < 400 || status > 499) return undefined;
+  const codes = Object.keys(refusalStatus) as RefusalCode[];
+  const code = codes.find((each) => refusalStatus[each] === status) ?? 'bad_request';
+  // Its message may quote the request, so it is not for the log.
+  return new Refusal(code, `${STATUS_CODES[status] ?? 'Bad Request'}.`, { cause: error });
+}
+
+function hasMuchToSend({ complete, headers }: IncomingMessage): boolean {
+  if (complete) return false;
+  return 'transfer-encoding' in headers || Number(headers['content-length']) > SMALL_BODY_BYTES;
+}
+
+/**
+ * The whole answer leaves at once, but the connection stays for a moment: closing it on unread
+ * bytes would reset it, and the caller might never see why.
+ */
+function answerAndLinger(req: IncomingMessage, res: ServerResponse, body: string): void {
+  res.setHeader('Connection', 'close');
+  res.write(body);
+  const end = () => res.end();
+  const timer = setTimeout(end, LINGER_MS);
+  res.once('close', () => clearTimeout(timer));
+  finished(req, end);
+}

@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { isLoopback, parseListen } from '../core/address.js';
+import type { Settings } from './settings.js';
+import type { Issue } from './toml.js';
+
+const MIN_KEY_LENGTH = 16;
+
+/** What is wrong between settings that are each well formed. Routes are checked as they compile. */
+export function crossCheck(settings: Settings): Issue[] {
+  return [...checkKeys(settings), ...checkIssuers(settings), ...checkGuard(settings)];
+}
+
+function* checkKeys({ listen, identity }: Settings): Generator<Issue> {
+  const exposed = !isLoopback(parseListen(listen).host);
+  const holders = new Map<string, string>();
+  const facts = new Map<string, string>();
+
+  for (const [index, { id, token, sha256, email, roles }] of identity.keys.entries()) {
+    const path = ['identity', 'keys', index];
+    if ((token === undefined) === (sha256 === undefined)) {
+      yield { path, message: 'Give a key either token or sha256, and not both.' };
+      continue;
+    }
+    if (exposed && token !== undefined && token.length < MIN_KEY_LENGTH) {
+      yield {
+        path: [...path, 'token'],
+        message: `A key under ${MIN_KEY_LENGTH} characters is allowed only on loopback, and the gateway listens on ${listen}. Make one with \`postern keys new\`.`,
+      };
+    }
+
+    const digest = sha256 ?? createHash('sha256').update(String(token)).digest('hex');
+    const holder = holders.get(digest);
+    if (holder !== undefined) {
+      yield { path, message: `This is also the key of "${holder}". Give each its own.` };
+    }
+    holders.set(digest, id);
+
+    // One id may have two keys, so that a key can be replaced without a gap.
+    const own = JSON.stringify([email, roles.toSorted()]);
+    if ((facts.get(id) ?? own) !== own) {
+      yield { path, message: `Keys that share the id "${id}" need the same roles and email.` };
+    }
+    facts.set(id, own);
+  }
+}
+
+function* checkIssuers({ identity }: Settings): Generator<Issue> {
+  const issuers = identity.jwt.map(({ issuer }) => issuer);
+  for (const [index, issuer] of issuers.entries()) {
+    if (issuers.indexOf(issuer) === index) continue;
+    yield { path: ['identity', 'jwt', index, 'issuer'], message: 'List each issuer once.' };
+  }
+}
+
+function* checkGuard({ guard, route, mcp }: Settings): Generator<Issue> {
+  if (guard) return;
+  const message = 'Nothing would guard this. Add [guard] with a policy, or set POSTERN_POLICY.';
+  for (const [index, { tool }] of route.entries()) {
+    if (tool !== undefined) yield { path: ['route', index, 'tool'], message };
+  }
+  for (const index of mcp.keys()) yield { path: ['mcp', index], message };
+}

@@ -1,0 +1,25 @@
+import { readFileSync } from 'node:fs';
+import { ConfigError, messageOf } from '../core/errors.js';
+import { decodeUtf8 } from '../core/json.js';
+
+const readFailures: Readonly<Record<string, string>> = {
+  ENOENT: 'There is no such file. Check the path.',
+  EACCES: 'This user may not read it. Check its permissions.',
+  EISDIR: 'This is a folder. Name a file.',
+};
+
+/** A file that the operator wrote, without its byte-order mark. */
+export function readText(path: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    throw new ConfigError(`${path}: ${readFailures[code] ?? messageOf(error)}`);
+  }
+  try {
+    return decodeUtf8(bytes);
+  } catch {
+    throw new ConfigError(`${path}: This is not UTF-8 text. Save it as UTF-8.`);
+  }
+}

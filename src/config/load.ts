@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { crossCheck } from './cross-checks.js';
+import { expandVariables } from './expand.js';
+import { applyOverride, overridesOf, variables } from './overrides.js';
+import type { Environment, Flags } from './overrides.js';
+import { settingsSchema, type Settings, type SettingsInput } from './settings.js';
+import { explainIssues, inPlainWords, keyOf, readToml, type Issue } from './toml.js';
+
+const DEFAULT_FILE = 'postern.toml';
+const DEFAULT_STORE = '.postern/postern.db';
+
+/** Where the value at a path came from. */
+interface Origins {
+  nameOf(path: Issue['path']): string;
+  /** What a relative path there is relative to. */
+  folderOf(path: Issue['path']): string;
+}
+
+/** The file that `flags` name, else `./postern.toml` if there is one. */
+export function settingsFile({ config }: Flags): string | undefined {
+  return config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
+}
+
+/** Flags over the environment over the file. Every path in the result is absolute. */
+export function loadSettings(flags: Flags = {}, env: Environment = process.env): Settings {
+  const file = settingsFile(flags);
+  const { value, issues } = expandVariables(file === undefined ? {} : readToml(file).value, env);
+  const overrides = overridesOf(value, flags, env);
+  for (const override of overrides) applyOverride(value, override);
+
+  const overrideAt = (path: Issue['path']) =>
+    overrides.findLast((override) => override.path.every((step, i) => step === path[i]));
+  const origins: Origins = {
+    nameOf: (path) => overrideAt(path)?.source ?? file ?? variables[keyOf(path)] ?? 'settings',
+    folderOf: (path) => (overrideAt(path) || file === undefined ? '.' : dirname(file)),
+  };
+
+  const unresolved = issues.filter(({ path }) => !overrideAt(path));
+  if (unresolved.length > 0) throw explainIssues({ issues: unresolved }, file ?? '');
+  return check(value, origins);
+}
+
+/** For settings given in code: no environment is read, and paths are the working folder's. */
+export function resolveSettings(input: SettingsInput): Settings {
+  return check(input, { nameOf: () => 'settings', folderOf: () => '.' });
+}
+
+/** Undefined when nothing needs keeping. */
+export function storeLocation({ store }: Settings): string | undefined {
+  return store;
+}
+
+function check(input: unknown, origins: Origins): Settings {
+  const { data, error } = settingsSchema.safeParse(input, { error: inPlainWords });
+  const issues = error ? error.issues : crossCheck(data);
+  if (error || issues.length > 0) throw explainIssues({ issues }, (path) => origins.nameOf(path));
+  return withAbsolutePaths(data, origins);
+}
+
+function withAbsolutePaths(settings: Settings, origins: Origins): Settings {
+  const { ca, tls, guard, store = needsKeeping(settings) ? DEFAULT_STORE : undefined } = settings;
+  const absolute = (path: string, ...key: string[]) => resolve(origins.folderOf(key), path);
+  const isFile = store !== undefined && store !== ':memory:' && !store.startsWith('postgres://');
+  return {
+    ...settings,
+    store: isFile ? absolute(store, 'store') : store,
+    ca: ca && absolute(ca, 'ca'),
+    tls: tls && { cert: absolute(tls.cert, 'tls'), key: absolute(tls.key, 'tls') },
+    guard: guard && { ...guard, policy: absolute(guard.policy, 'guard', 'policy') },
+  };
+}
+
+/** Sessions, or the keys that sign assertions. */
+function needsKeeping({ guard, route, upstream }: Settings): boolean {
+  return (
+    guard !== undefined ||
+    upstream?.assertion === true ||
+    route.some((each) => each.conversation !== undefined || each.upstream?.assertion)
+  );
+}

@@ -1,0 +1,33 @@
+import { pino, type DestinationStream, type Logger } from 'pino';
+import { batchedWriter } from './batched-writer.js';
+
+export type Log = Logger;
+export type LogDestination = DestinationStream;
+
+export interface LogOptions {
+  readonly level?: string;
+  /** Standard output by default. */
+  readonly destination?: LogDestination;
+}
+
+let standardOutput: LogDestination | undefined;
+
+export function createLog({ level = 'info', destination }: LogOptions = {}): Log {
+  return pino(
+    { level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } },
+    destination ?? (standardOutput ??= batchedWriter(process.stdout)),
+  );
+}
+
+let stampedAt = 0;
+let stamp = '';
+
+/** Formatting a date costs as much as the rest of a line, and many lines share a millisecond. */
+function timestamp(): string {
+  const now = Date.now();
+  if (now !== stampedAt) {
+    stampedAt = now;
+    stamp = `,"time":"${new Date(now).toISOString()}"`;
+  }
+  return stamp;
+}

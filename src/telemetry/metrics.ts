@@ -1,0 +1,86 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Layer } from '../policy/types.js';
+
+type Reading = () => number | Promise<number>;
+type GaugeName = 'open_cards' | 'open_streams';
+
+/** Every label's values come from the config or from a fixed list, never from a caller. */
+export interface Metrics {
+  readonly contentType: string;
+  /** `route` is a route's pattern. */
+  request(route: string, method: string, status: number, seconds: number): void;
+  /** `admitted`, `public`, or the code of the fence's refusal. */
+  fence(outcome: string): void;
+  validateCall(outcome: 'admitted' | 'rejected' | 'unavailable', seconds: number): void;
+  decision(outcome: string, layer?: Layer): void;
+  reload(outcome: 'applied' | 'refused'): void;
+  /** `read` is called at each scrape. */
+  observe(gauge: GaugeName, read: Reading): void;
+  render(): Promise<string>;
+}
+
+const buckets = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600];
+const commonMethods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']);
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  const describe = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `postern_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+
+  const readings = new Map<GaugeName, Reading>();
+  const gauge = (name: GaugeName, help: string) =>
+    new Gauge({
+      ...describe(name, help),
+      async collect() {
+        // The scrape matters most when the store is down, so one failed reading must not fail it.
+        try {
+          this.set((await readings.get(name)?.()) ?? 0);
+        } catch {
+          this.set(NaN);
+        }
+      },
+    });
+
+  const requests = new Counter(
+    describe('requests_total', 'Requests that have ended.', 'route', 'method', 'status'),
+  );
+  const durations = new Histogram({
+    ...describe('request_duration_seconds', 'From the request to the end of its answer.', 'route'),
+    buckets,
+  });
+  const fence = new Counter(describe('fence_total', 'What the fence answered.', 'outcome'));
+  const validateCalls = new Histogram({
+    ...describe('validate_duration_seconds', 'Calls to the validate service.', 'outcome'),
+    buckets,
+  });
+  const decisions = new Counter(
+    describe('decisions_total', 'What the guard decided.', 'outcome', 'layer'),
+  );
+  const reloads = new Counter(describe('reloads_total', 'Reloads of the settings.', 'outcome'));
+  gauge('open_cards', 'Cards that wait for a person.');
+  gauge('open_streams', 'Streams and WebSockets that are open.');
+  new Gauge({
+    ...describe('resident_memory_bytes', 'Memory that the process holds.'),
+    collect() {
+      this.set(process.memoryUsage.rss());
+    },
+  });
+
+  return {
+    contentType: registry.contentType,
+    request(route, method, status, seconds) {
+      requests.inc({ route, method: commonMethods.has(method) ? method : 'other', status });
+      durations.observe({ route }, seconds);
+    },
+    fence: (outcome) => fence.inc({ outcome }),
+    validateCall: (outcome, seconds) => validateCalls.observe({ outcome }, seconds),
+    decision: (outcome, layer) => decisions.inc({ outcome, layer: layer ?? 'none' }),
+    reload: (outcome) => reloads.inc({ outcome }),
+    observe: (name, read) => void readings.set(name, read),
+    render: () => registry.metrics(),
+  };
+}

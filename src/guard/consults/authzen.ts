@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto';
+import type { Dispatcher } from 'undici';
+import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
+import type { Principal } from '../../core/principal.js';
+import { abridge, visible } from '../../core/text.js';
+import type { Call } from '../../policy/types.js';
+import { readReply } from './bounds.js';
+import { postJson } from './http.js';
+import { decodeReply, encodeRequest } from './messages.js';
+import { NoAnswer } from './no-answer.js';
+
+const EVALUATION_PATH = '/access/v1/evaluation';
+const MAX_REASON_LENGTH = 500;
+
+export interface Authzen {
+  /** The service's base, or its evaluation endpoint. */
+  readonly url: string;
+  readonly token?: string | undefined;
+  readonly principal: Principal;
+  readonly sessionId: string;
+}
+
+/** One access evaluation of OpenID AuthZEN 1.0, answered as `{ decision, reason? }`. */
+export async function evaluate(
+  call: Call,
+  authzen: Authzen,
+  { maxBytes, ...transport }: { maxBytes: number; dispatcher: Dispatcher; signal: AbortSignal },
+): Promise<JsonObject> {
+  const requestId = randomUUID();
+  const response = await postJson({
+    ...transport,
+    url: evaluationUrl(authzen.url),
+    token: authzen.token,
+    headers: { 'x-request-id': requestId },
+    body: encodeRequest(evaluationOf(call, authzen), maxBytes),
+  });
+  const { decision, context } = decodeReply(await readReply(response.body, maxBytes));
+
+  if ((response.headers['x-request-id'] ?? requestId) !== requestId) {
+    throw new NoAnswer("its reply carries another request's X-Request-ID");
+  }
+  if (typeof decision !== 'boolean') throw new NoAnswer('its reply has no boolean "decision"');
+  const reason = reasonForCaller(context);
+  return reason ? { decision, reason: abridge(visible(reason), MAX_REASON_LENGTH) } : { decision };
+}
+
+function evaluationUrl(configured: string): URL {
+  const url = new URL(configured);
+  url.pathname = url.pathname.replace(/(\/access\/v1(\/evaluation)?)?\/*$/, EVALUATION_PATH);
+  return url;
+}
+
+function evaluationOf(call: Call, { principal, sessionId }: Authzen): JsonObject {
+  const { id, verifier, email, roles } = principal;
+  return {
+    // The call's actor, not the principal's: a person's key in an agent's hands makes no human.
+    subject: { type: call.actor, id, properties: { verifier, roles, ...(email && { email }) } },
+    action: { name: 'call' },
+    resource: { type: 'tool', id: call.tool, properties: { arguments: call.arguments } },
+    context: { session_id: sessionId, time: new Date().toISOString() },
+  };
+}
+
+/** Never `reason_admin`, which is not for the caller. A reason is text, or text by language. */
+function reasonForCaller(context: Json | undefined): string | undefined {
+  if (!isJsonObject(context)) return undefined;
+  const reason = context.reason_user ?? context.reason;
+  const texts = isJsonObject(reason) ? [reason.en, ...Object.values(reason)] : [reason];
+  return texts.find((text) => typeof text === 'string');
+}

@@ -1,0 +1,78 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import pLimit from 'p-limit';
+import { readReply } from './bounds.js';
+import { NoAnswer } from './no-answer.js';
+
+const MAX_RUNNING = 16;
+
+/** Enough to find programs and read text. The rest may hold the gateway's secrets. */
+const inheritedVariables = ['PATH', 'HOME', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR', 'SystemRoot'];
+
+const hasProcessGroups = process.platform !== 'win32';
+const inTurn = pLimit(MAX_RUNNING);
+const running = new Set<ChildProcess>();
+
+export interface CommandRun {
+  readonly command: readonly string[];
+  readonly cwd: string;
+  readonly stdin: string;
+  readonly maxBytes: number;
+  readonly signal: AbortSignal;
+}
+
+/** The output of a command that exits 0. However it ends, its children end with it. */
+export function runCommand(run: CommandRun): Promise<Buffer> {
+  return inTurn(outputOf, run);
+}
+
+async function outputOf({ command, cwd, stdin, maxBytes, signal }: CommandRun): Promise<Buffer> {
+  signal.throwIfAborted();
+  const [program = '', ...args] = command;
+  const child = spawn(program, args, {
+    cwd,
+    env: Object.fromEntries(inheritedVariables.map((name) => [name, process.env[name]])),
+    // A stack trace on stderr may quote the artifact, which must stay out of the log.
+    stdio: ['pipe', 'pipe', 'ignore'],
+    detached: hasProcessGroups,
+  });
+  await once(child, 'spawn');
+  track(child);
+  // A child left behind would keep stdout open.
+  child.once('exit', () => killGroup(child));
+  // A command may answer without reading its question.
+  child.stdin.on('error', () => undefined).end(stdin);
+
+  try {
+    const [output] = await Promise.all([
+      readReply(child.stdout, maxBytes),
+      once(child, 'close', { signal }),
+    ]);
+    if (child.exitCode === 0) return output;
+    throw new NoAnswer(`it ended with ${child.signalCode ?? `status ${String(child.exitCode)}`}`);
+  } finally {
+    killGroup(child);
+    child.stdin.destroy();
+    child.stdout.destroy();
+  }
+}
+
+function track(child: ChildProcess): void {
+  if (running.size === 0) process.on('exit', killAll);
+  running.add(child);
+}
+
+function killAll(): void {
+  running.forEach(killGroup);
+}
+
+/** Only once for each child: later, its id may be another's. */
+function killGroup(child: ChildProcess): void {
+  if (!running.delete(child) || child.pid === undefined) return;
+  if (running.size === 0) process.off('exit', killAll);
+  try {
+    process.kill(hasProcessGroups ? -child.pid : child.pid, 'SIGKILL');
+  } catch {
+    // Nothing of it is left.
+  }
+}

@@ -22,8 +22,10 @@ export interface ToolCall {
   /** The way in, and whatever else the tool could tell two calls with one subject apart by. */
   readonly via: string;
   readonly canHoldResult: boolean;
-  /** For a result that comes in a later request, which finds the release again by this id. */
-  readonly resumeId?: string;
+  /** The result comes in a later request, which finds the release again by its `callId`. */
+  readonly resultComesLater?: boolean;
+  /** For a way in whose callers name their own calls. */
+  readonly callId?: string;
   readonly caller: Caller;
 }
 
@@ -48,6 +50,8 @@ export interface Release {
   readonly holdResult: boolean;
   /** The most that is worth holding: a longer result is withheld. */
   readonly maxHeldBytes: number;
+  /** `shared`: any request may end the call's lease, and only the first to try does. */
+  readonly lease: 'none' | 'own' | 'shared';
 }
 
 export interface RunnableRelease extends Release {
@@ -79,8 +83,8 @@ export interface Guard {
    * have been cleared since the last. Undefined when there is nothing to wait for.
    */
   beforeBytes(release: Release): Promise<void> | undefined;
-  /** Finds the release of a call that gave a `resumeId`, until `after` ends it. */
-  resume(principal: Principal, session: SessionChoice, resumeId: string): Promise<Release>;
+  /** Finds the release of a call whose result comes later, until `after` ends it. */
+  resume(principal: Principal, session: SessionChoice, callId: string): Promise<Release>;
   /** Takes an offer, after which the call is to be repeated. */
   takeOffer(
     principal: Principal,

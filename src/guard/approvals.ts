@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { Refusal } from '../core/errors.js';
+import type { Principal } from '../core/principal.js';
+import { clearTaint, describeGrant, isTainted } from '../policy/index.js';
+import type { GrantOption, GrantScope } from '../policy/types.js';
+import type { Card } from '../store/types.js';
+import { who } from './access.js';
+import { requireGuard, type GuardOptions } from './rules.js';
+import { editSession, type SessionEdit } from './session-edit.js';
+import type { Sessions } from './sessions.js';
+
+export interface CardAnswer {
+  readonly allow: boolean;
+  /** What the person saw. */
+  readonly subject: string;
+  readonly always?: GrantScope | undefined;
+}
+
+/** What only a session's members may do. Each takes effect only once it is recorded. */
+export class Approvals {
+  constructor(
+    private readonly options: GuardOptions,
+    private readonly sessions: Sessions,
+  ) {}
+
+  async decide(member: Principal, sessionId: string, cardId: string, answer: CardAnswer) {
+    const { store, rules } = this.options;
+    const session = await this.sessions.findAsMember(member, sessionId);
+    const card = await store.card(session.id, cardId);
+    if (card?.state !== 'pending') throw notOpen();
+    if (card.subject !== answer.subject) {
+      throw new Refusal('conflict', 'The subject differs from the one on the card.');
+    }
+    const grant = answer.always && chosenGrant(card, answer);
+
+    await editSession(store, session, who(member), (edit) => {
+      const live = edit.liveCard(cardId);
+      if (live?.state !== 'pending') throw notOpen();
+      const state = answer.allow ? 'allowed' : 'declined';
+      edit.decideCard(live, state, edit.now + requireGuard(rules()).settings.card_ttl_ms);
+      const { tool, callId, summary } = card;
+      edit.record({ kind: 'card', event: state, cardId, tool, callId, why: summary });
+      if (grant) addGrant(edit, grant, card);
+      if (answer.allow) return;
+      // The last word on a call stands, whatever was allowed for it before.
+      for (const earlier of edit.cardsFor(live.callKey, 'allowed')) edit.endCard(earlier, 'unused');
+      edit.set({ covers: edit.session.covers.filter(({ callKey }) => callKey !== live.callKey) });
+    });
+  }
+
+  async revoke(member: Principal, sessionId: string, grantId: string): Promise<void> {
+    const session = await this.sessions.findAsMember(member, sessionId);
+    await editSession(this.options.store, session, who(member), (edit) => {
+      const grant = edit.session.grants.find(({ id }) => id === grantId);
+      if (!grant) throw new Refusal('not_found', 'There is no such grant.');
+      edit.set({ grants: edit.session.grants.filter((other) => other !== grant) });
+      edit.record({
+        kind: 'grant',
+        event: 'revoked',
+        tool: grant.tool,
+        why: `${grant.id}: ${grant.summary}`,
+      });
+    });
+  }
+
+  /** Gives the sources of the taint that it cleared. */
+  async clearTaint(member: Principal, sessionId: string, note: string): Promise<readonly string[]> {
+    const session = await this.sessions.findAsMember(member, sessionId);
+    const { policy } = requireGuard(this.options.rules());
+    return editSession(this.options.store, session, who(member), (edit) => {
+      const { flow, unattended } = edit.session;
+      if (unattended) throw new Refusal('conflict', 'The taint of an unattended session stays.');
+      if (!isTainted(policy, flow)) throw new Refusal('conflict', 'The session is not tainted.');
+      edit.set({ flow: clearTaint(policy, flow) });
+      edit.record({
+        kind: 'clear',
+        event: 'cleared',
+        why: note,
+        tool: flow.taintSources.join(', '),
+      });
+      return flow.taintSources;
+    });
+  }
+}
+
+function chosenGrant({ grantOptions }: Card, { allow, always }: CardAnswer): GrantOption {
+  if (!allow) throw new Refusal('bad_request', '`always` goes only with `allow: true`.');
+  const option = grantOptions.find(({ scope }) => scope === always);
+  if (option) return option;
+  const offered = grantOptions.map(({ scope }) => scope).join(', ') || 'none';
+  throw new Refusal('bad_request', `\`always\` must be among this card's options: ${offered}.`);
+}
+
+function addGrant(edit: SessionEdit, option: GrantOption, card: Card): void {
+  const identity = ({ scope, tool, covers }: GrantOption) => JSON.stringify([scope, tool, covers]);
+  if (edit.session.grants.some((grant) => identity(grant) === identity(option))) return;
+  const summary = option.scope === 'call' ? card.summary : describeGrant(option);
+  const grant = { ...option, id: `grant_${randomUUID()}`, summary };
+  edit.set({ grants: [...edit.session.grants, grant] });
+  edit.record({
+    kind: 'grant',
+    event: 'granted',
+    tool: grant.tool,
+    cardId: card.id,
+    why: `${grant.id}: ${summary}`,
+  });
+}
+
+function notOpen(): Refusal {
+  return new Refusal('conflict', 'The card is unknown, expired or already decided.');
+}

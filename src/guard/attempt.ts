@@ -1,0 +1,68 @@
+import type { Json } from '../core/json.js';
+import type { Principal, SessionEpoch } from '../core/principal.js';
+import { abridge } from '../core/text.js';
+import type { Call, Consult } from '../policy/types.js';
+import type { RecordDraft, Who } from '../store/types.js';
+import { who } from './access.js';
+import type { Caller } from './types.js';
+
+const RECORDED_LENGTH = 2048;
+
+interface AttemptFacts {
+  readonly principal: Principal;
+  readonly session: SessionEpoch;
+  readonly attended: boolean;
+  readonly caller: Caller;
+  readonly call: Call;
+  readonly subject: string;
+  readonly callId: string;
+}
+
+/** One request's try at getting a call past the guard, and what it has learned on the way. */
+export class Attempt implements AttemptFacts {
+  readonly principal: Principal;
+  readonly session: SessionEpoch;
+  readonly attended: boolean;
+  readonly caller: Caller;
+  readonly call: Call;
+  readonly subject: string;
+  readonly callId: string;
+  readonly by: Who;
+  readonly startedAt = Date.now();
+  readonly answers = new Map<string, Json>();
+  /** The card that it has waited on. */
+  cardId: string | undefined;
+  readonly #perishable: string[] = [];
+
+  constructor(facts: AttemptFacts) {
+    this.principal = facts.principal;
+    this.session = { id: facts.session.id, epoch: facts.session.epoch };
+    this.attended = facts.attended;
+    this.caller = facts.caller;
+    this.call = facts.call;
+    this.subject = facts.subject;
+    this.callId = facts.callId;
+    this.by = { ...who(facts.principal), actor: facts.call.actor };
+  }
+
+  learn(question: Consult, answer: Json): void {
+    this.answers.set(question.key, answer);
+    // A sanitizer's answer is what a card shows, so it must outlast the wait for that card.
+    if (question.kind !== 'sanitizer') this.#perishable.push(question.key);
+  }
+
+  /** After a wait, the services outside are asked again. */
+  forgetAnswers(): void {
+    for (const key of this.#perishable.splice(0)) this.answers.delete(key);
+  }
+
+  /** What a record says of the call. */
+  facts(subject = this.subject): Pick<RecordDraft, 'tool' | 'callId' | 'subject' | 'callKey'> {
+    return {
+      tool: abridge(this.call.tool, RECORDED_LENGTH),
+      callId: this.callId,
+      subject: abridge(subject, RECORDED_LENGTH),
+      callKey: this.call.key,
+    };
+  }
+}

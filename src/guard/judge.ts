@@ -1,0 +1,150 @@
+import { Refusal } from '../core/errors.js';
+import type { Consult, Layer } from '../policy/types.js';
+import type { Lease, Session } from '../store/types.js';
+import type { Attempt } from './attempt.js';
+import type { Asked } from './cards.js';
+import { consult } from './consults/index.js';
+import { callerGone, cardEnded, stillPending } from './refusals.js';
+import { requireGuard, type ActiveRules, type GuardOptions } from './rules.js';
+import { editSession, isCurrent, SessionEdit } from './session-edit.js';
+import type { Wakeups } from './wakeups.js';
+import { announceCard } from './webhook.js';
+
+/** Where one judgement leaves an attempt. */
+export type Ruling<T> = { readonly done: T } | { readonly consult: Consult } | Asked | Refusal;
+
+export type Rule<T> = (edit: SessionEdit, rules: ActiveRules, lease?: Lease) => Ruling<T>;
+
+/** The card that the attempt waited on was ended by somebody else. */
+const CARD_GONE = Symbol('card gone');
+
+/**
+ * Judges an attempt until it is done or refused, asking services and people in between.
+ * Each judgement is committed before it is acted on, and no lock is held from one to the next.
+ */
+export class Judge {
+  constructor(
+    private readonly options: GuardOptions,
+    private readonly wakeups: Wakeups,
+  ) {}
+
+  /** `known` is the session as just read; a rule that needs `leaseId` always goes to the store. */
+  async run<T>(attempt: Attempt, rule: Rule<T>, start: { known: Session } | { leaseId: string }) {
+    const leaseId = 'leaseId' in start ? start.leaseId : undefined;
+    let known = 'known' in start ? start.known : undefined;
+    for (;;) {
+      const rules = requireGuard(this.options.rules());
+      const step = (edit: SessionEdit, lease?: Lease) =>
+        judgeOnce(edit, attempt, rules, rule, lease);
+      const ruling =
+        (known && this.#withoutCommit(known, attempt, step)) ??
+        (await editSession(this.options.store, attempt.session, attempt.by, step, leaseId));
+
+      if (ruling instanceof Refusal) throw ruling;
+      if (ruling === CARD_GONE) await this.#learnFate(attempt);
+      else if ('done' in ruling) return ruling.done;
+      else if ('consult' in ruling) await this.#consult(attempt, ruling.consult, rules);
+      else await this.#waitForCard(attempt, ruling, rules);
+
+      if (known) {
+        const latest = await this.options.store.session(attempt.session.id);
+        known = isCurrent(latest, attempt.session) ? latest : undefined;
+      }
+    }
+  }
+
+  /** A judgement that changes nothing stands as it is, and its records follow. */
+  #withoutCommit<T>(session: Session, attempt: Attempt, step: (edit: SessionEdit) => T) {
+    const edit = new SessionEdit(session, attempt.by);
+    const ruling = step(edit);
+    if (edit.changesState) return undefined;
+    for (const record of edit.records) this.options.store.recordLater(session.id, record);
+    return ruling;
+  }
+
+  async #consult(attempt: Attempt, question: Consult, rules: ActiveRules): Promise<void> {
+    const { principal, session } = attempt;
+    const url = rules.settings.authzen_url;
+    try {
+      const answer = await consult(question, {
+        externals: rules.policy.externals,
+        dispatcher: rules.dispatcher,
+        authzen: url === undefined ? undefined : { url, principal, sessionId: session.id },
+      });
+      attempt.learn(question, answer);
+    } catch (error) {
+      if (error instanceof Refusal) {
+        const record = { at: Date.now(), by: attempt.by, ...refusalRecord(attempt, error) };
+        this.options.store.recordLater(session.id, record);
+      }
+      throw error;
+    }
+  }
+
+  async #waitForCard(attempt: Attempt, { cardId, raised }: Asked, rules: ActiveRules) {
+    const { store, log } = this.options;
+    const { webhook, hold_ms } = rules.settings;
+    if (raised && webhook) {
+      announceCard(raised, {
+        webhook,
+        publicUrl: rules.publicUrl(),
+        dispatcher: rules.dispatcher,
+        log,
+      });
+    }
+    attempt.cardId = cardId;
+
+    const { caller, session } = attempt;
+    const deadline = caller.patient ? Infinity : attempt.startedAt + hold_ms;
+    const state = await this.wakeups.until(
+      session.id,
+      { deadline, signal: caller.signal },
+      async () => {
+        const card = (await store.session(session.id))?.liveCards.find(({ id }) => id === cardId);
+        if (card?.state !== 'pending') return { answer: card?.state ?? 'ended' };
+        return card.expiresAt > Date.now() ? { askAgainAt: card.expiresAt } : { answer: 'expired' };
+      },
+    );
+
+    if (caller.gone) throw callerGone();
+    if (state === undefined) throw stillPending(cardId, session.id);
+    if (state === 'ended') await this.#learnFate(attempt);
+    if (state === 'allowed' || state === 'ended') await caller.recheck();
+    attempt.forgetAnswers();
+  }
+
+  async #learnFate(attempt: Attempt): Promise<void> {
+    const { cardId = '', session } = attempt;
+    const card = await this.options.store.card(session.id, cardId);
+    if (card?.state !== 'superseded') throw cardEnded(cardId, card?.state);
+    attempt.cardId = undefined;
+  }
+}
+
+/** What holds for every rule: one allow serves one waiter, a decline is heard, a refusal recorded. */
+function judgeOnce<T>(
+  edit: SessionEdit,
+  attempt: Attempt,
+  rules: ActiveRules,
+  rule: Rule<T>,
+  lease: Lease | undefined,
+): Ruling<T> | typeof CARD_GONE {
+  if (attempt.caller.gone) return callerGone();
+  if (attempt.cardId !== undefined && !edit.liveCard(attempt.cardId)) return CARD_GONE;
+
+  const [declined] = edit.cardsFor(attempt.call.key, 'declined');
+  if (declined) edit.endCard(declined, 'declined');
+  const ruling = declined ? cardEnded(declined.id, 'declined') : rule(edit, rules, lease);
+  if (ruling instanceof Refusal) edit.record(refusalRecord(attempt, ruling));
+  return ruling;
+}
+
+function refusalRecord(attempt: Attempt, refusal: Refusal) {
+  return {
+    kind: 'decision',
+    event: refusal.code,
+    layer: refusal.fields.layer as Layer | undefined,
+    why: refusal.message,
+    ...attempt.facts(),
+  } as const;
+}

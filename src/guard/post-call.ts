@@ -1,0 +1,134 @@
+import { asRefusal, Refusal } from '../core/errors.js';
+import type { Principal } from '../core/principal.js';
+import { admit, outputConsult, sanitizedBody, settle } from '../policy/index.js';
+import type { RecordDraft } from '../store/types.js';
+import { who } from './access.js';
+import { consult } from './consults/index.js';
+import { withheld } from './refusals.js';
+import { releaseOf } from './release.js';
+import { requireGuard, type GuardOptions } from './rules.js';
+import { editSession, isCurrent, SessionEdit } from './session-edit.js';
+import type { Sessions } from './sessions.js';
+import type { Release, SessionChoice, ToolResult, Verdict } from './types.js';
+
+const pass: Verdict = { action: 'pass' };
+
+/** Decides what may leave of a result, and stores what the session learns before it does. */
+export class PostCall {
+  constructor(
+    private readonly options: GuardOptions,
+    private readonly sessions: Sessions,
+  ) {}
+
+  async after(release: Release, result: ToolResult): Promise<Verdict> {
+    const verdict = release.holdResult ? await this.#derive(release, result) : pass;
+    await this.#settle(release, result, verdict instanceof Refusal ? verdict : undefined).catch(
+      ran,
+    );
+    if (verdict instanceof Refusal) throw verdict;
+    await this.beforeBytes(release);
+    return verdict;
+  }
+
+  beforeBytes(release: Release): Promise<void> | undefined {
+    return release.passage.brings ? this.#admit(release).catch(ran) : undefined;
+  }
+
+  async resume(principal: Principal, choice: SessionChoice, callId: string): Promise<Release> {
+    const { id, epoch } = await this.sessions.forCall(principal, choice);
+    const lease = await this.options.store.lease(id, callId);
+    if (lease?.kind !== 'call' || lease.epoch !== epoch || !lease.shared) throw noSuchCall();
+    return releaseOf(
+      { callId, session: { id, epoch }, principal, passage: lease.passage, lease: 'shared' },
+      requireGuard(this.options.rules()),
+    );
+  }
+
+  async #derive(
+    { passage, maxHeldBytes }: Release,
+    { body }: ToolResult,
+  ): Promise<Verdict | Refusal> {
+    if (passage.delivery.kind !== 'sanitize') return withheld('it was to run without one');
+    if (body === undefined || Buffer.byteLength(body) > maxHeldBytes) {
+      return withheld(`it is not text of at most ${maxHeldBytes} bytes (max_body_bytes)`);
+    }
+    const { sanitizer } = passage.delivery;
+    try {
+      const { policy, dispatcher } = requireGuard(this.options.rules());
+      const question = outputConsult(policy, passage, body);
+      const derived = sanitizedBody(
+        await consult(question, { externals: policy.externals, dispatcher }),
+      );
+      if (derived !== undefined) return { action: 'replace', body: derived };
+    } catch (error) {
+      this.options.log.warn(
+        { sanitizer, reason: asRefusal(error).reason },
+        'sanitizer gave no answer',
+      );
+    }
+    return withheld(`the sanitizer ${sanitizer} gave no answer`);
+  }
+
+  async #settle(release: Release, { outcome }: ToolResult, refusal: Refusal | undefined) {
+    const { store, rules } = this.options;
+    const { callId, passage, lease, session } = release;
+    const record: RecordDraft = {
+      at: Date.now(),
+      by: who(release.principal),
+      kind: 'outcome',
+      event: outcome,
+      tool: passage.tool,
+      callId,
+      why: refusal?.message,
+    };
+    if (lease !== 'shared' && passage.effects.length === 0) {
+      store.recordLater(session.id, record, lease === 'own' ? callId : undefined);
+      return;
+    }
+    await store.update(
+      session.id,
+      (current, held) => {
+        if (!current || (lease === 'shared' && !held)) throw noSuchCall();
+        const edit = new SessionEdit(current, record.by);
+        edit.record(record);
+        edit.endLease(callId);
+        // Once its lease has lapsed, a call is no longer in flight: only a success adds anything.
+        if (isCurrent(current, session) && (held ?? outcome === 'completed')) {
+          const flow = settle(requireGuard(rules()).policy, edit.session.flow, passage, outcome);
+          if (flow !== edit.session.flow) edit.set({ flow });
+        }
+        return { result: undefined, change: edit.change };
+      },
+      callId,
+    );
+  }
+
+  async #admit({ session, passage, principal, callId }: Release): Promise<void> {
+    const { store, rules } = this.options;
+    const { policy } = requireGuard(rules());
+    const current = await store.session(session.id);
+    if (!isCurrent(current, session)) throw withheld('its session was deleted');
+    if (admit(policy, current.flow, passage) === current.flow) return;
+    await editSession(store, session, who(principal), (edit) => {
+      edit.flowTo(policy, admit(policy, edit.session.flow, passage), {
+        tool: passage.tool,
+        callId,
+      });
+    });
+  }
+}
+
+function noSuchCall(): Refusal {
+  return new Refusal('not_found', 'No call with this id awaits its result in this session.');
+}
+
+/** An outage after the tool ran must not read as "try again". */
+function ran(error: unknown): never {
+  if (!(error instanceof Refusal) || error.code !== 'store_unavailable') throw error;
+  const feedback = 'The tool ran, but its result cannot be recorded, so it is not delivered.';
+  throw new Refusal(error.code, feedback, {
+    fields: { executed: true, feedback },
+    reason: error.reason,
+    cause: error,
+  });
+}

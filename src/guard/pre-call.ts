@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { canonicalJson } from '../core/json.js';
+import { decide } from '../policy/index.js';
+import type { Decision, Released } from '../policy/types.js';
+import type { Session } from '../store/types.js';
+import { Attempt } from './attempt.js';
+import { digest } from './digest.js';
+import type { Judge, Rule } from './judge.js';
+import { releaseOf } from './release.js';
+import { requireGuard, type ActiveRules, type GuardOptions } from './rules.js';
+import { holdBack } from './rulings.js';
+import type { SessionEdit } from './session-edit.js';
+import type { Sessions } from './sessions.js';
+import type { RunnableRelease, ToolCall } from './types.js';
+
+export async function preCall(
+  { options, sessions, judge }: { options: GuardOptions; sessions: Sessions; judge: Judge },
+  toolCall: ToolCall,
+): Promise<RunnableRelease> {
+  const { principal, tool, actor, canHoldResult, caller } = toolCall;
+  const external = requireGuard(options.rules()).settings.authzen_url !== undefined;
+  const session = await sessions.forCall(principal, toolCall.session);
+  const subject = canonicalJson(toolCall.arguments);
+  const key = digest(JSON.stringify([tool, toolCall.via]) + subject);
+  const attempt = new Attempt({
+    principal,
+    session,
+    caller,
+    subject,
+    attended: sessions.isAttended(session),
+    callId: toolCall.callId ?? randomUUID(),
+    call: { tool, arguments: toolCall.arguments, key, actor, canHoldResult, external },
+  });
+  return judge.run(attempt, callRule(attempt, toolCall), { known: session });
+}
+
+function callRule(attempt: Attempt, toolCall: ToolCall): Rule<RunnableRelease> {
+  // A trial and its commit mostly see one state, and a decision may have parsed a long script.
+  let last: { session: Session; rules: ActiveRules; decision: Decision } | undefined;
+
+  const rule: Rule<RunnableRelease> = (edit, rules) => {
+    const decision =
+      last?.session === edit.session && last.rules.policy === rules.policy
+        ? last.decision
+        : decide(rules.policy, edit.state, attempt.call, attempt.answers);
+    last = decision.outcome === 'release' ? { session: edit.session, rules, decision } : undefined;
+
+    if (decision.outcome !== 'release') return holdBack(edit, attempt, decision, rules);
+    if (dropMisleadingCards(edit, attempt, decision)) return rule(edit, rules);
+    return { done: release(edit, attempt, decision, rules, toolCall) };
+  };
+  return rule;
+}
+
+/** An allow covers only what its card showed, whatever a sanitizer answers this time. */
+function dropMisleadingCards(edit: SessionEdit, attempt: Attempt, decision: Released): boolean {
+  const misleading = edit
+    .cardsFor(attempt.call.key, 'allowed')
+    .filter((card) => card.subjectDigest !== digest(canonicalJson(decision.arguments)));
+  for (const card of misleading) edit.endCard(card, 'superseded', 'The arguments have changed.');
+  return misleading.length > 0;
+}
+
+function release(
+  edit: SessionEdit,
+  attempt: Attempt,
+  decision: Released,
+  rules: ActiveRules,
+  toolCall: ToolCall,
+): RunnableRelease {
+  const { call } = attempt;
+  const { passage, spentCovers } = decision;
+
+  // Spent even if a grant would have sufficed, so that its other waiters do not run too.
+  const allowed = edit.cardsFor(call.key, 'allowed');
+  for (const card of allowed) edit.endCard(card, 'run');
+  for (const card of edit.cardsFor(call.key, 'pending')) {
+    edit.endCard(card, 'superseded', 'The call no longer needs it.');
+  }
+  if (spentCovers.length > 0) {
+    edit.set({ covers: edit.session.covers.filter(({ id }) => !spentCovers.includes(id)) });
+  }
+
+  const card = allowed.at(-1);
+  const callId = toolCall.callId ?? card?.callId ?? attempt.callId;
+  const subject =
+    decision.arguments === call.arguments ? undefined : canonicalJson(decision.arguments);
+  edit.record({
+    kind: 'decision',
+    event: 'allowed',
+    why: whyReleased(decision),
+    cardId: card?.id,
+    ...attempt.facts(subject),
+    callId,
+  });
+  edit.flowTo(rules.policy, decision.flow, { tool: call.tool, callId });
+
+  // The lease makes the release durable, and leaves a trace if its outcome never comes.
+  const unsafe = !decision.safe || passage.effects.length > 0;
+  const lease = toolCall.resultComesLater ? 'shared' : unsafe ? 'own' : 'none';
+  if (lease !== 'none') {
+    const expiresAt = edit.now + rules.settings.call_ttl_ms;
+    const shared = lease === 'shared';
+    edit.addLease({
+      kind: 'call',
+      id: callId,
+      epoch: edit.session.epoch,
+      expiresAt,
+      passage,
+      shared,
+    });
+  }
+  const { principal, session } = attempt;
+  return {
+    ...releaseOf({ callId, session, principal, passage, lease }, rules),
+    arguments: decision.arguments,
+  };
+}
+
+function whyReleased({ safe, spentCovers, usedGrants }: Released): string {
+  const coveredBy = [...spentCovers, ...usedGrants];
+  if (coveredBy.length > 0) return `Covered by ${coveredBy.join(', ')}.`;
+  return safe ? 'The call is safe.' : 'The policy asks nothing more.';
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { parseJson, type JsonObject } from '../core/json.js';
+import type { Principal } from '../core/principal.js';
+import { sameLabel, takeOffer } from '../policy/index.js';
+import type { Lease, Session } from '../store/types.js';
+import { Attempt } from './attempt.js';
+import type { Judge, Rule } from './judge.js';
+import { staleOffer } from './refusals.js';
+import type { GuardOptions } from './rules.js';
+import { holdBack } from './rulings.js';
+import type { Sessions } from './sessions.js';
+import type { Caller, SessionChoice } from './types.js';
+
+type OfferLease = Extract<Lease, { kind: 'offer' }>;
+
+/** Turns an offer into a cover, which the repeated call then spends. */
+export async function takeRemedy(
+  { options, sessions, judge }: { options: GuardOptions; sessions: Sessions; judge: Judge },
+  request: { principal: Principal; session: SessionChoice; offerId: string; caller: Caller },
+): Promise<void> {
+  const { principal, offerId, caller } = request;
+  const session = await sessions.forCall(principal, request.session);
+  const lease = await options.store.lease(session.id, offerId);
+  if (!stands(lease, session)) throw staleOffer();
+
+  const attempt = new Attempt({
+    principal,
+    session,
+    caller,
+    subject: lease.subject,
+    attended: sessions.isAttended(session),
+    callId: randomUUID(),
+    call: { ...lease.call, arguments: parseJson(lease.subject, Infinity) as JsonObject },
+  });
+  await judge.run(attempt, offerRule(attempt), { leaseId: offerId });
+}
+
+function offerRule(attempt: Attempt): Rule<undefined> {
+  return (edit, rules, lease) => {
+    // An offer may expire while its card is open. The card's allow is a cover by itself.
+    const allowed =
+      attempt.cardId !== undefined && edit.liveCard(attempt.cardId)?.state === 'allowed';
+    if (!stands(lease, edit.session)) return allowed && !lease ? { done: undefined } : staleOffer();
+
+    const { id, offer } = lease;
+    const gapKeys = offer.gaps.map(({ key }) => key);
+    const approvedByCard = edit
+      .cardsFor(attempt.call.key, 'allowed')
+      .some((card) => gapKeys.every((key) => card.gapKeys.includes(key)));
+
+    if (!approvedByCard) {
+      const remedy = takeOffer(rules.policy, edit.state, attempt.call, offer, attempt.answers);
+      // An authority is asked once: its refusal uses the offer up, but an outage does not.
+      if (remedy.outcome === 'deny') edit.endLease(id);
+      if (remedy.outcome !== 'authorized') return holdBack(edit, attempt, remedy, rules);
+      const cover = {
+        id,
+        gapKeys,
+        callKey: attempt.call.key,
+        offer: { kind: offer.kind, name: offer.name },
+        expiresAt: edit.now + rules.settings.card_ttl_ms,
+      };
+      edit.set({ covers: [...edit.session.covers, cover] });
+    }
+    edit.endLease(id);
+    edit.record({
+      kind: 'offer',
+      event: 'taken',
+      why: `${offer.kind} ${offer.name}`,
+      ...attempt.facts(),
+    });
+    return { done: undefined };
+  };
+}
+
+function stands(lease: Lease | undefined, session: Session): lease is OfferLease {
+  return (
+    lease?.kind === 'offer' &&
+    lease.epoch === session.epoch &&
+    lease.expiresAt > Date.now() &&
+    sameLabel(lease.label, session.flow.label)
+  );
+}

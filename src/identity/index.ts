@@ -1,0 +1,64 @@
+import type { Dispatcher } from 'undici';
+import type { IdentitySettings } from '../config/settings.js';
+import { Refusal } from '../core/errors.js';
+import { jwtIssuers } from './jwt.js';
+import type { KeyRing } from './key-ring.js';
+import { ownTokens, type IsLive } from './own-tokens.js';
+import { principalMaker } from './principals.js';
+import { invalidToken } from './refusals.js';
+import { staticKeys } from './static-keys.js';
+import { readTicket, type Ticket } from './tokens.js';
+import type { Occasion, Verdict, Verified, Verifier } from './types.js';
+import { validateService, type ValidateMetrics } from './validate.js';
+
+export interface IdentityOptions {
+  readonly settings: IdentitySettings;
+  readonly keyRing: KeyRing;
+  readonly dispatcher: Dispatcher;
+  readonly metrics?: ValidateMetrics | undefined;
+  /** Without it there are no sessions, and no agent token stands. */
+  readonly isLive?: IsLive | undefined;
+}
+
+export interface Identity {
+  /** False when there is no key, issuer or validate service, so that nobody can be admitted. */
+  readonly configured: boolean;
+  readonly hasIssuers: boolean;
+  /** Throws or rejects with a refusal. */
+  verify(token: string, occasion: Occasion): Verdict;
+  readTicket(ticket: string): Promise<Ticket>;
+}
+
+export function createIdentity(options: IdentityOptions): Identity {
+  const { settings, keyRing, dispatcher, metrics, isLive } = options;
+  const principalOf = principalMaker(settings.human_roles);
+  const hasKeys = settings.keys.length > 0;
+  const hasIssuers = settings.jwt.length > 0;
+
+  const local: Verifier[] = [ownTokens(keyRing, isLive)];
+  if (hasKeys) local.push(staticKeys(settings.keys, principalOf));
+  if (hasIssuers) local.push(jwtIssuers(settings.jwt, principalOf, dispatcher));
+  const validate =
+    settings.validate && validateService(settings.validate, principalOf, dispatcher, metrics);
+
+  return {
+    configured: hasKeys || hasIssuers || validate !== undefined,
+    hasIssuers,
+    readTicket: (ticket) => readTicket(keyRing, ticket),
+    verify(token, occasion) {
+      for (const verifier of local) {
+        const verdict = verifier(token, occasion);
+        if (verdict) return occasion.resourceId === undefined ? verdict : refuseResource(verdict);
+      }
+      const verdict = validate?.(token, occasion);
+      if (!verdict) throw invalidToken('no verifier knows this token');
+      return verdict;
+    },
+  };
+}
+
+/** Only the validate service knows who may reach a resource. A bad token is still a 401. */
+async function refuseResource(verdict: Verdict): Promise<Verified> {
+  await verdict;
+  throw new Refusal('forbidden', 'This route takes only a token that the auth service checks.');
+}

@@ -1,0 +1,66 @@
+import type { JSONWebKeySet } from 'jose';
+import type { Dispatcher } from 'undici';
+import { z } from 'zod';
+import type { IdentitySettings } from '../config/settings.js';
+import { isLoopback } from '../core/address.js';
+import { messageOf } from '../core/errors.js';
+import { decodeUtf8 } from '../core/json.js';
+import { exchange, isSuccess } from './exchange.js';
+
+export type IssuerSettings = IdentitySettings['jwt'][number];
+
+const TIMEOUT_MS = 5000;
+
+const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.url() });
+const keySetDocument = z.object({ keys: z.array(z.looseObject({})) });
+
+/** An issuer's public keys, from `jwks_url` or through OpenID Connect discovery. */
+export async function fetchKeySet(
+  { issuer, jwks_url }: IssuerSettings,
+  dispatcher: Dispatcher,
+): Promise<JSONWebKeySet> {
+  const url = jwks_url ?? (await discoverKeySet(issuer, dispatcher));
+  return fetchDocument(url, 'a key set', keySetDocument, dispatcher);
+}
+
+export function withoutTrailingSlash(url: string): string {
+  return url.endsWith('/') ? url.slice(0, -1) : url;
+}
+
+async function discoverKeySet(issuer: string, dispatcher: Dispatcher): Promise<string> {
+  const url = `${withoutTrailingSlash(issuer)}/.well-known/openid-configuration`;
+  const found = await fetchDocument(url, 'a discovery document', discoveryDocument, dispatcher);
+  if (found.issuer !== issuer) {
+    throw new Error(`${url} names the issuer ${JSON.stringify(found.issuer)}, not "${issuer}"`);
+  }
+  const { protocol, hostname } = new URL(found.jwks_uri);
+  const isLocal = isLoopback(hostname) && isLoopback(new URL(issuer).hostname);
+  if (protocol !== 'https:' && !isLocal) throw new Error(`${url} names a jwks_uri without HTTPS`);
+  return found.jwks_uri;
+}
+
+async function fetchDocument<T>(
+  url: string,
+  kind: string,
+  schema: z.ZodType<T>,
+  dispatcher: Dispatcher,
+): Promise<T> {
+  const { origin, pathname, search } = new URL(url);
+  const headers = { accept: 'application/json, application/jwk-set+json', 'user-agent': 'postern' };
+  const failure = (what: string, cause?: unknown) =>
+    new Error(`${origin}${pathname} ${what}`, { cause });
+
+  const { status, body } = await exchange(
+    dispatcher,
+    { origin, path: pathname + search, method: 'GET', headers },
+    TIMEOUT_MS,
+  ).catch((error: unknown) => {
+    throw failure(`failed: ${messageOf(error)}`, error);
+  });
+  if (!isSuccess(status)) throw failure(`answered ${status}`);
+  try {
+    return schema.parse(JSON.parse(decodeUtf8(body)));
+  } catch (error) {
+    throw failure(`is not ${kind}`, error);
+  }
+}

@@ -1,0 +1,139 @@
+import {
+  decodeJwt,
+  decodeProtectedHeader,
+  errors,
+  jwtVerify,
+  type JWTPayload,
+  type JWTVerifyOptions,
+} from 'jose';
+import type { Dispatcher } from 'undici';
+import { isJsonObject } from '../core/json.js';
+import { fetchKeySet, withoutTrailingSlash, type IssuerSettings } from './issuer-documents.js';
+import { IssuerKeys, type KeySet } from './issuer-keys.js';
+import type { PrincipalMaker } from './principals.js';
+import { invalidToken } from './refusals.js';
+import { TokenCache } from './token-cache.js';
+import { liveClaims } from './tokens.js';
+import type { Verified, Verifier } from './types.js';
+
+interface Issuer extends IssuerSettings {
+  readonly keys: IssuerKeys;
+}
+
+interface KnownToken extends Required<Verified> {
+  readonly issuer: Issuer;
+  readonly checkedWith: KeySet;
+}
+
+const asymmetricAlgorithms = [
+  ...['RS', 'PS', 'ES'].flatMap((family) => [`${family}256`, `${family}384`, `${family}512`]),
+  'EdDSA',
+  'Ed25519',
+];
+
+/** For an issuer whose clock is ahead. It eases `nbf` alone: `liveClaims` is exact about `exp`. */
+const CLOCK_TOLERANCE_SECS = 5;
+
+/** Owns every JWT that names a configured issuer, however it is signed. */
+export function jwtIssuers(
+  settings: readonly IssuerSettings[],
+  principalOf: PrincipalMaker,
+  dispatcher: Dispatcher,
+): Verifier {
+  const issuers = settings.map((issuer) => ({
+    ...issuer,
+    keys: new IssuerKeys(() => fetchKeySet(issuer, dispatcher)),
+  }));
+  const known = new TokenCache<KnownToken>();
+
+  async function verify(token: string, issuer: Issuer): Promise<Verified> {
+    let keys = issuer.keys.ready() ?? (await issuer.keys.fetched());
+    const checking = check(token, keys, issuer).catch(async (error: unknown) => {
+      if (!mayHaveNewKey(token, error)) throw error;
+      keys = await issuer.keys.afterRotation();
+      return check(token, keys, issuer);
+    });
+    const claims = await liveClaims('JWT', checking);
+    const { sub: id, expiresAt } = claims;
+    if (typeof id !== 'string' || id === '') throw invalidToken('JWT: "sub" is not a name');
+    const principal = principalOf({
+      id,
+      verifier: `jwt:${issuer.issuer}`,
+      email: emailIn(claims),
+      roles: rolesIn(claims, issuer.roles_claim),
+    });
+    known.set(token, { principal, expiresAt, issuer, checkedWith: keys });
+    return { principal, expiresAt };
+  }
+
+  return (token) => {
+    const cached = known.get(token);
+    if (cached && cached.checkedWith === cached.issuer.keys.ready()) return cached;
+    const issuer = issuerOf(token, issuers);
+    return issuer && verify(token, issuer);
+  };
+}
+
+function issuerOf(token: string, issuers: readonly Issuer[]): Issuer | undefined {
+  const { iss, aud } = unverifiedClaims(token);
+  if (typeof iss !== 'string') return undefined;
+  // An `iss` that is off by a slash is rejected here, with a reason, and is not passed on.
+  const named = issuers.filter(
+    ({ issuer }) => withoutTrailingSlash(issuer) === withoutTrailingSlash(iss),
+  );
+  return named.find(({ audience }) => [aud].flat().includes(audience)) ?? named[0];
+}
+
+function unverifiedClaims(token: string): JWTPayload {
+  // Most other tokens have no dot, and are spared the cost of an exception.
+  if (!token.includes('.')) return {};
+  try {
+    return decodeJwt(token);
+  } catch {
+    return {};
+  }
+}
+
+function mayHaveNewKey(token: string, error: unknown): boolean {
+  if (error instanceof errors.JWKSNoMatchingKey) return true;
+  // Without a key id, a new key shows only as a signature that does not fit.
+  return (
+    error instanceof errors.JWSSignatureVerificationFailed && !decodeProtectedHeader(token).kid
+  );
+}
+
+async function check(token: string, keys: KeySet, { issuer, audience }: Issuer) {
+  const options: JWTVerifyOptions = {
+    issuer,
+    audience,
+    algorithms: asymmetricAlgorithms,
+    requiredClaims: ['exp', 'sub'],
+    clockTolerance: CLOCK_TOLERANCE_SECS,
+  };
+  try {
+    return await jwtVerify(token, keys, options);
+  } catch (error) {
+    if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
+    for await (const key of error) {
+      const result = await jwtVerify(token, key, options).catch((failure: unknown) => {
+        if (!(failure instanceof errors.JWSSignatureVerificationFailed)) throw failure;
+      });
+      if (result) return result;
+    }
+    throw new errors.JWKSNoMatchingKey();
+  }
+}
+
+function emailIn({ email, email_verified }: JWTPayload): string | null {
+  return typeof email === 'string' && email_verified !== false ? email : null;
+}
+
+function rolesIn(claims: JWTPayload, name: string): string[] {
+  // A claim's own name may hold dots, as `https://example.com/roles` does.
+  const claim =
+    claims[name] ??
+    name.split('.').reduce<unknown>((at, key) => (isJsonObject(at) ? at[key] : undefined), claims);
+  const isScope = typeof claim === 'string' && (name === 'scope' || name === 'scp');
+  const roles: unknown[] = isScope ? claim.split(' ') : [claim].flat();
+  return roles.filter((role): role is string => typeof role === 'string' && role !== '');
+}

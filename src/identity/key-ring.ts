@@ -1,0 +1,65 @@
+import { randomBytes, subtle } from 'node:crypto';
+import { calculateJwkThumbprint, exportJWK, generateKeyPair, importJWK } from 'jose';
+import type { CryptoKey, JSONWebKeySet, JWK } from 'jose';
+import type { Store } from '../store/types.js';
+
+/** One key for each kind of token, so that no kind can pass for another. */
+export interface Keys {
+  readonly agentToken: CryptoKey;
+  readonly ticket: CryptoKey;
+  readonly assertion: { readonly privateKey: CryptoKey; readonly publicJwk: JWK & { kid: string } };
+}
+
+export interface KeyRing {
+  keys(): Promise<Keys>;
+  /** What an upstream checks assertions against. */
+  publicKeys(): Promise<JSONWebKeySet>;
+}
+
+/** As kept in the store. */
+interface KeptKeys {
+  readonly agentToken: string;
+  readonly ticket: string;
+  readonly assertion: JWK;
+}
+
+/** Keys are made when first needed. Without a store to keep them, they last for the process. */
+export function createKeyRing(secret: Store['secret'] = (_name, make) => make()): KeyRing {
+  let loading: Promise<Keys> | undefined;
+
+  const keys = () =>
+    (loading ??= secret('key-ring', makeKeys)
+      .then((kept) => importKeys(JSON.parse(kept) as KeptKeys))
+      .catch((error: unknown) => {
+        // The store may be back for the next caller.
+        loading = undefined;
+        throw error;
+      }));
+
+  return { keys, publicKeys: async () => ({ keys: [(await keys()).assertion.publicJwk] }) };
+}
+
+async function makeKeys(): Promise<string> {
+  const { privateKey } = await generateKeyPair('ES256', { extractable: true });
+  const kept: KeptKeys = {
+    agentToken: randomBytes(32).toString('base64url'),
+    ticket: randomBytes(32).toString('base64url'),
+    assertion: await exportJWK(privateKey),
+  };
+  return JSON.stringify(kept);
+}
+
+async function importKeys({ agentToken, ticket, assertion }: KeptKeys): Promise<Keys> {
+  const bytes = (key: string) => Buffer.from(key, 'base64url');
+  const hmac = { name: 'HMAC', hash: 'SHA-256' };
+  const { d, ...publicPart } = assertion;
+  const kid = await calculateJwkThumbprint(publicPart);
+  return {
+    agentToken: await subtle.importKey('raw', bytes(agentToken), hmac, false, ['sign', 'verify']),
+    ticket: await subtle.importKey('raw', bytes(ticket), 'AES-GCM', false, ['encrypt', 'decrypt']),
+    assertion: {
+      privateKey: (await importJWK(assertion, 'ES256')) as CryptoKey,
+      publicJwk: { ...publicPart, kid, alg: 'ES256', use: 'sig' },
+    },
+  };
+}

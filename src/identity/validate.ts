@@ -1,0 +1,63 @@
+import pLimit from 'p-limit';
+import type { Dispatcher } from 'undici';
+import type { IdentitySettings } from '../config/settings.js';
+import type { PrincipalMaker } from './principals.js';
+import { authUnavailable, invalidToken } from './refusals.js';
+import { TokenCache } from './token-cache.js';
+import type { Occasion, Verified, Verifier } from './types.js';
+import { validateClient } from './validate-client.js';
+import type { Reading } from './validate-contract.js';
+
+export interface ValidateMetrics {
+  validateCall(outcome: Reading['outcome'], seconds: number): void;
+}
+
+/** The last verifier: it owns whatever token reaches it. */
+export function validateService(
+  settings: NonNullable<IdentitySettings['validate']>,
+  principalOf: PrincipalMaker,
+  dispatcher: Dispatcher,
+  metrics: ValidateMetrics | undefined,
+): Verifier {
+  const ask = validateClient(settings, dispatcher);
+  const inTurn = pLimit(settings.max_in_flight);
+  const inFlight = new Map<string, Promise<Verified>>();
+  const admitted = new TokenCache<{ verified: Verified; expiresAt: number }>();
+
+  /** Calls take turns in order and share one time-out, so no wait for a turn outlasts it. */
+  function call(token: string, occasion: Occasion, startedAt: number): Reading | Promise<Reading> {
+    const leftMs = Math.ceil(startedAt + settings.timeout_ms - performance.now());
+    if (leftMs <= 0) return { outcome: 'unavailable', why: 'had max_in_flight calls open' };
+    const required_role = settings.required_role ?? null;
+    const resource_id = occasion.resourceId ?? settings.resource_id ?? null;
+    return ask({ token, required_role, resource_id }, leftMs, occasion);
+  }
+
+  async function verify(check: string, token: string, occasion: Occasion): Promise<Verified> {
+    const startedAt = performance.now();
+    const reading = await inTurn(call, token, occasion, startedAt);
+    inFlight.delete(check);
+    metrics?.validateCall(reading.outcome, (performance.now() - startedAt) / 1000);
+
+    if (reading.outcome !== 'admitted') {
+      const refusal = reading.outcome === 'rejected' ? invalidToken : authUnavailable;
+      throw refusal(`the validate service ${reading.why}`);
+    }
+    const { id, email, roles } = reading.user;
+    const verified = { principal: principalOf({ id, verifier: 'validate', email, roles }) };
+    if (settings.cache_ms > 0) {
+      admitted.set(check, { verified, expiresAt: Date.now() + settings.cache_ms });
+    }
+    return verified;
+  }
+
+  return (token, occasion) => {
+    // A token comes from a header, so it holds no line break.
+    const check = occasion.resourceId === undefined ? token : `${token}\n${occasion.resourceId}`;
+    const known = admitted.get(check)?.verified ?? inFlight.get(check);
+    if (known) return known;
+    const verifying = verify(check, token, occasion);
+    inFlight.set(check, verifying);
+    return verifying;
+  };
+}

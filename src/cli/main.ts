@@ -1,6 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { packagePath } from '../config/package-path.js';
 import { ConfigError, messageOf, Refusal } from '../core/errors.js';
 
 /** Loaded by name, so that starting one command does not pay for the others. */
@@ -24,7 +25,9 @@ function throwInsteadOfExiting(command: Command): void {
 }
 
 async function run(): Promise<void> {
-  const manifest = createRequire(import.meta.url)('postern/package.json') as { version: string };
+  const manifest = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
+    version: string;
+  };
   const program = new Command('postern')
     .description('An identity-fenced gateway for AI agents.')
     .version(manifest.version);

@@ -98,6 +98,14 @@ export function stringifyMember(object: JsonObject, key: string): string {
   return numbersAsWritten.get(object)?.get(key) ?? stringifyJson(object[key] ?? null);
 }
 
+/** Like `{ [key]: object[key] }`, which would forget how a bare number was written. */
+export function pickMember<Key extends string>(object: JsonObject, key: Key): Record<Key, Json> {
+  const picked = { [key]: object[key] ?? null } as Record<Key, Json>;
+  const written = numbersAsWritten.get(object)?.get(key);
+  if (written !== undefined) rememberNumber(picked, key, written);
+  return picked;
+}
+
 /** Like `{ ...object, ...members }`, which would forget how their numbers were written. */
 export function withMembers(object: JsonObject, members: JsonObject): JsonObject {
   const merged = { ...object, ...members };

@@ -3,11 +3,10 @@ import { Refusal } from '../core/errors.js';
 import type { Principal } from '../core/principal.js';
 import { clearTaint, describeGrant, isTainted } from '../policy/index.js';
 import type { GrantOption, GrantScope } from '../policy/types.js';
-import type { Card } from '../store/types.js';
-import { who } from './access.js';
+import type { Card, Session } from '../store/types.js';
+import { isMember, membersOnly, who } from './access.js';
 import { requireGuard, type GuardOptions } from './rules.js';
 import { editSession, type SessionEdit } from './session-edit.js';
-import type { Sessions } from './sessions.js';
 
 export interface CardAnswer {
   readonly allow: boolean;
@@ -18,14 +17,10 @@ export interface CardAnswer {
 
 /** What only a session's members may do. Each takes effect only once it is recorded. */
 export class Approvals {
-  constructor(
-    private readonly options: GuardOptions,
-    private readonly sessions: Sessions,
-  ) {}
+  constructor(private readonly options: GuardOptions) {}
 
-  async decide(member: Principal, sessionId: string, cardId: string, answer: CardAnswer) {
+  async decide(member: Principal, session: Session, cardId: string, answer: CardAnswer) {
     const { store, rules } = this.options;
-    const session = await this.sessions.findAsMember(member, sessionId);
     const card = await store.card(session.id, cardId);
     if (card?.state !== 'pending') throw notOpen();
     if (card.subject !== answer.subject) {
@@ -33,7 +28,7 @@ export class Approvals {
     }
     const grant = answer.always && chosenGrant(card, answer);
 
-    await editSession(store, session, who(member), (edit) => {
+    await this.#editAs(member, session, (edit) => {
       const live = edit.liveCard(cardId);
       if (live?.state !== 'pending') throw notOpen();
       const state = answer.allow ? 'allowed' : 'declined';
@@ -48,9 +43,8 @@ export class Approvals {
     });
   }
 
-  async revoke(member: Principal, sessionId: string, grantId: string): Promise<void> {
-    const session = await this.sessions.findAsMember(member, sessionId);
-    await editSession(this.options.store, session, who(member), (edit) => {
+  async revoke(member: Principal, session: Session, grantId: string): Promise<void> {
+    await this.#editAs(member, session, (edit) => {
       const grant = edit.session.grants.find(({ id }) => id === grantId);
       if (!grant) throw new Refusal('not_found', 'There is no such grant.');
       edit.set({ grants: edit.session.grants.filter((other) => other !== grant) });
@@ -64,10 +58,9 @@ export class Approvals {
   }
 
   /** Gives the sources of the taint that it cleared. */
-  async clearTaint(member: Principal, sessionId: string, note: string): Promise<readonly string[]> {
-    const session = await this.sessions.findAsMember(member, sessionId);
+  async clearTaint(member: Principal, session: Session, note: string): Promise<readonly string[]> {
     const { policy } = requireGuard(this.options.rules());
-    return editSession(this.options.store, session, who(member), (edit) => {
+    return this.#editAs(member, session, (edit) => {
       const { flow, unattended } = edit.session;
       if (unattended) throw new Refusal('conflict', 'The taint of an unattended session stays.');
       if (!isTainted(policy, flow)) throw new Refusal('conflict', 'The session is not tainted.');
@@ -80,6 +73,15 @@ export class Approvals {
       });
       return flow.taintSources;
     });
+  }
+
+  async #editAs<T>(
+    member: Principal,
+    session: Session,
+    step: (edit: SessionEdit) => T,
+  ): Promise<T> {
+    if (!isMember(member, session)) throw membersOnly();
+    return editSession(this.options.store, session, who(member), step);
   }
 }
 

@@ -62,7 +62,7 @@ export function startGuard(options: GuardOptions): GuardService {
     guard,
     sessions,
     store,
-    approvals: new Approvals(options, sessions),
+    approvals: new Approvals(options),
     cards: new CardFeed(store),
     stopWaiting: () => wakeups.stop(),
     async close() {

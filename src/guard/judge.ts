@@ -64,12 +64,12 @@ export class Judge {
 
   async #consult(attempt: Attempt, question: Consult, rules: ActiveRules): Promise<void> {
     const { principal, session } = attempt;
-    const url = rules.settings.authzen_url;
+    const { authzen_url: url, authzen_token: token } = rules.settings;
     try {
       const answer = await consult(question, {
         externals: rules.policy.externals,
         dispatcher: rules.dispatcher,
-        authzen: url === undefined ? undefined : { url, principal, sessionId: session.id },
+        authzen: url === undefined ? undefined : { url, token, principal, sessionId: session.id },
       });
       attempt.learn(question, answer);
     } catch (error) {

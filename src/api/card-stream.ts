@@ -1,0 +1,34 @@
+import { once } from 'node:events';
+import type { Request, Response } from 'express';
+import { HttpCaller } from '../../middleware/caller.js';
+import { principalOf } from '../../middleware/context.js';
+import type { CardFeed } from '../guard/card-feed.js';
+import { showCard } from './views.js';
+
+/** Short enough for the proxies in between, which end a connection that is silent for a minute. */
+const HEARTBEAT_MS = 15_000;
+
+export async function streamCards(feed: CardFeed, req: Request, res: Response): Promise<void> {
+  const caller = new HttpCaller(req, res);
+  const { signal } = caller;
+  const send = (text: string) => caller.gone || res.write(text);
+  let heartbeat: NodeJS.Timeout | undefined;
+
+  try {
+    for await (const cards of feed.follow(principalOf(req), signal)) {
+      const first = heartbeat === undefined;
+      if (first) {
+        res.setHeader('Content-Type', 'text/event-stream').setHeader('X-Accel-Buffering', 'no');
+        if (req.method === 'HEAD') return void res.end();
+        heartbeat = setInterval(send, HEARTBEAT_MS, ':\n\n');
+      }
+      for (const card of cards) {
+        const flushed = send(`event: card\ndata: ${JSON.stringify(showCard(card))}\n\n`);
+        if (!flushed) await once(res, 'drain', { signal });
+      }
+      if (first) send('event: ready\ndata: {}\n\n');
+    }
+  } finally {
+    clearInterval(heartbeat);
+  }
+}

@@ -1,0 +1,128 @@
+import { z } from 'zod';
+import { refusalStatus, type RefusalCode } from '../core/errors.js';
+import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
+
+// These check requests, type the replies and the client, and generate openapi/gateway.json.
+
+// Passed by reference, not copied, so that their numbers keep their digits.
+export const anyJson = z
+  .custom<Json>((value) => value !== undefined, 'is required')
+  .meta({ type: ['object', 'array', 'string', 'number', 'boolean', 'null'] });
+export const jsonObject = z
+  .custom<JsonObject>(isJsonObject, 'must be an object')
+  .meta({ type: 'object' });
+
+const names = z.array(z.string()).readonly();
+const time = z.iso.datetime();
+const actor = z.enum(['human', 'agent']);
+const layer = z.enum(['denylist', 'envelope', 'risk', 'flow', 'external']);
+export const grantScope = z.enum(['call', 'tool', 'prefix']);
+export const next = z.string().nullable().describe('Send as `after` for the next page.');
+
+export const pageQuery = z.object({
+  after: z.string().optional().describe('The `next` of the page before.'),
+  limit: z.coerce.number().int().positive().optional().describe('At most `limits.page_rows`.'),
+});
+
+const who = z.object({ id: z.string(), verifier: z.string(), actor }).meta({ id: 'Who' });
+
+export const whoami = z
+  .object({ id: z.string(), email: z.string().nullable(), roles: names, actor })
+  .meta({ id: 'Principal' });
+
+export const session = z
+  .object({
+    id: z.string(),
+    owner: z.string().describe("The owner's id."),
+    ownerVerifier: z.string(),
+    name: z.string().nullable().describe('Such as `default`; null if opened explicitly.'),
+    createdAt: time,
+    hicAware: z.boolean().describe('Whether a person is asked when a call needs one.'),
+    unattended: z.boolean().describe('Nobody is asked, and its taint cannot be cleared.'),
+    label: z.object({ trust: z.string(), audience: anyJson }),
+    tainted: z.boolean(),
+    taintSources: names,
+  })
+  .meta({ id: 'Session' });
+
+export const card = z
+  .object({
+    id: z.string(),
+    sessionId: z.string(),
+    callId: z.string(),
+    state: z
+      .enum(['pending', 'allowed', 'run', 'unused', 'declined', 'expired', 'superseded'])
+      .describe('`allowed` has not run yet; `unused` was allowed and never will.'),
+    tool: z.string(),
+    hic: z.literal('required'),
+    subject: z.string().describe('The exact arguments, as compact JSON with sorted keys.'),
+    command: z.string().optional().describe('The script, for a shell tool.'),
+    summary: z.string(),
+    hicReason: z.string().describe('Why a person is asked.'),
+    taintSources: names,
+    raisedAt: time,
+    expiresInSecs: z.int().nonnegative(),
+    alwaysOptions: z.array(grantScope),
+    alwaysDescriptions: z.partialRecord(grantScope, z.string()).describe('What each would allow.'),
+  })
+  .meta({ id: 'Card' });
+
+export const grant = z
+  .object({ id: z.string(), tool: z.string(), scope: grantScope, summary: z.string() })
+  .meta({ id: 'Grant' });
+
+export const message = z
+  .object({ seq: z.int().nonnegative(), role: z.string(), content: anyJson })
+  .meta({ id: 'Message' });
+
+export const record = z
+  .object({
+    seq: z.int().positive(),
+    at: z.int().describe('Milliseconds since 1970.'),
+    kind: z.enum(['session', 'decision', 'card', 'grant', 'offer', 'taint', 'clear', 'outcome']),
+    event: z.string(),
+    by: who.nullable().describe('Null when time did it, as with an expiry.'),
+    why: z.string().optional(),
+    tool: z.string().optional(),
+    callId: z.string().optional(),
+    cardId: z.string().optional(),
+    layer: layer.optional(),
+    subject: z.string().optional().describe('Abridged if long.'),
+    callKey: z.string().optional().describe('A digest of the whole call.'),
+    hash: z.string(),
+  })
+  .meta({ id: 'Record' });
+
+export const offer = z
+  .object({
+    id: z.string(),
+    kind: z.enum(['accept', 'sanitizer', 'authority', 'withhold']),
+    name: z.string(),
+  })
+  .meta({ id: 'Offer' });
+
+export const problem = z
+  .object({
+    status: z.int(),
+    title: z.string(),
+    detail: z.string(),
+    requestId: z.string(),
+    error: z.enum(Object.keys(refusalStatus) as RefusalCode[]).describe('A stable code.'),
+    feedback: z.string().optional().describe('For the model: what happened, and what to do next.'),
+    layer: layer.optional(),
+    offers: z.array(offer).optional(),
+    approvalId: z.string().optional(),
+    sessionId: z.string().optional(),
+    executed: z.boolean().optional().describe('True if the tool ran.'),
+  })
+  .meta({ id: 'Problem' });
+
+export type Whoami = z.output<typeof whoami>;
+export type Session = z.output<typeof session>;
+export type Card = z.output<typeof card>;
+export type Grant = z.output<typeof grant>;
+export type GrantScope = z.output<typeof grantScope>;
+export type Message = z.output<typeof message>;
+export type AuditRecord = z.output<typeof record>;
+export type Offer = z.output<typeof offer>;
+export type Problem = z.output<typeof problem>;

@@ -16,6 +16,7 @@ const running = new Set<ChildProcess>();
 export interface CommandRun {
   readonly command: readonly string[];
   readonly cwd: string;
+  readonly env?: Readonly<Record<string, string>>;
   readonly stdin: string;
   readonly maxBytes: number;
   readonly signal: AbortSignal;
@@ -26,12 +27,16 @@ export function runCommand(run: CommandRun): Promise<Buffer> {
   return inTurn(outputOf, run);
 }
 
-async function outputOf({ command, cwd, stdin, maxBytes, signal }: CommandRun): Promise<Buffer> {
+async function outputOf(run: CommandRun): Promise<Buffer> {
+  const { command, cwd, env, stdin, maxBytes, signal } = run;
   signal.throwIfAborted();
   const [program = '', ...args] = command;
   const child = spawn(program, args, {
     cwd,
-    env: Object.fromEntries(inheritedVariables.map((name) => [name, process.env[name]])),
+    env: {
+      ...Object.fromEntries(inheritedVariables.map((name) => [name, process.env[name]])),
+      ...env,
+    },
     // A stack trace on stderr may quote the artifact, which must stay out of the log.
     stdio: ['pipe', 'pipe', 'ignore'],
     detached: hasProcessGroups,

@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { NoAnswer } from './no-answer.js';
 
@@ -22,7 +21,7 @@ export async function postJson(post: Post): Promise<Dispatcher.ResponseData> {
     headers: {
       accept: 'application/json',
       'content-type': 'application/json',
-      authorization: authorization(url, post.token),
+      authorization: post.token && `Bearer ${post.token}`,
       ...post.headers,
     },
     body: post.body,
@@ -31,10 +30,4 @@ export async function postJson(post: Post): Promise<Dispatcher.ResponseData> {
   if (response.statusCode >= 200 && response.statusCode < 300) return response;
   await response.body.dump();
   throw new NoAnswer(`it answered with status ${response.statusCode}`);
-}
-
-function authorization({ username, password }: URL, token: string | undefined) {
-  if (token !== undefined) return `Bearer ${token}`;
-  if (username === '' && password === '') return undefined;
-  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`;
 }

@@ -15,15 +15,16 @@ const assignment = new RegExp(String.raw`(?:${pair}|${flag}|${element})[ \t]*`, 
 
 /** What may stand before a line's first word: indentation, a line number, a list or diff mark. */
 const lineStart = /(?<=^(?:[\w./-]{0,128}:)?[\d \t:→<>#+-]{0,64}(?:export |ENV )?)/my;
-const wholeValueName = /(?:authorization|cookie)$/i;
+const headerName = /(?:authorization|cookie)$/i;
 const yamlBlock = /[|>][+-]?\r?\n([ \t]+)/y;
-const stringPrefix = /[bfru]?["'`]/y;
+const openingQuote = /[bfru]?(?:("""|''')|["'`])/y;
 
 const nextPair = String.raw`[&; ][\w.-]{1,64}=[^=\s]`;
 const valueEnds = {
   line: new RegExp(String.raw`[\r\n]|${nextPair}|$`, 'g'),
   word: new RegExp(String.raw`\s|["',;](?=[\s)\]},]|$)|${nextPair}|$`, 'g'),
-  header: /[\r\n]|["'](?=[\s)\]}]|$)|$/g,
+  header: /[\r\n]|$/g,
+  quotedHeader: /[\r\n]|["'](?=[\s)\]}]|$)|$/g,
   element: /<(?!!\[CDATA)|$/g,
 };
 
@@ -46,19 +47,21 @@ export function assignedSecrets(text: string): Span[] {
 /** A setting on a line of its own may hold spaces; in the middle of a line it is one word. */
 function endOfBareValue(text: string, nameStart: number, key: string | undefined): RegExp {
   if (key === undefined) return valueEnds.word;
-  if (wholeValueName.test(key)) return valueEnds.header;
-  return matchAt(lineStart, text, nameStart) ? valueEnds.line : valueEnds.word;
+  const startsLine = matchAt(lineStart, text, nameStart) !== null;
+  if (headerName.test(key)) return startsLine ? valueEnds.header : valueEnds.quotedHeader;
+  return startsLine ? valueEnds.line : valueEnds.word;
 }
 
 function delimitedValue(text: string, start: number): Span | undefined {
   const block = matchAt(yamlBlock, text, start);
   if (block) return { start, end: indentedEnd(text, start, block[1] ?? '') };
 
-  const opening = matchAt(stringPrefix, text, start);
+  const opening = matchAt(openingQuote, text, start);
   if (!opening) return undefined;
   const inside = start + opening[0].length;
-  const closed = quotedEnd(text, inside - 1);
-  return { start: inside, end: closed < 0 ? text.length : closed - 1 };
+  const [, tripleQuote] = opening;
+  const end = tripleQuote ? text.indexOf(tripleQuote, inside) : quotedEnd(text, inside - 1) - 1;
+  return { start: inside, end: end < 0 ? text.length : end };
 }
 
 /** The end of the last line in the run, after the one at `start`, that has this indentation. */

@@ -10,6 +10,7 @@ export const linesWithEscapes = new RegExp(`^.*${escape.source}.*`, 'gm');
 
 /** Reads one layer of JSON's escapes. Any other backslash stays. */
 export function unescaped(text: string): string {
+  if (!text.includes('\\')) return text;
   return text.replace(escapes, (written) => {
     const letter = written.charAt(1);
     if (letter === 'u') return String.fromCharCode(parseInt(written.slice(2), 16));

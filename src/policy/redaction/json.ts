@@ -9,6 +9,9 @@ const colonAhead = /\s*:/y;
 const namingKey = /^(?:name|key)$/i;
 const valueKey = /^value$/i;
 
+/** A shorter member, such as `"type": "text"`, is no line of an open block. */
+const SHORTEST_LINE_MEMBER = 16;
+
 /** An object or array that is being read. */
 interface Container {
   readonly hidden: boolean;
@@ -61,7 +64,8 @@ export function editsInJson(
 
   const readString = (start: number, written: string) => {
     const text = unescaped(written);
-    if (inBlock || isHiding(container)) hide(start - 1, start + written.length + 1);
+    const isLine = container.key === '' || text.length >= SHORTEST_LINE_MEMBER;
+    if ((inBlock && isLine) || isHiding(container)) hide(start - 1, start + written.length + 1);
     else editInside(start, written, text);
     if (namingKey.test(container.key)) container.namedToHide = hides(detector, text);
     inBlock = detector.leavesBlockOpen?.(text, inBlock) ?? false;

@@ -30,6 +30,8 @@ const keyPrefixes = {
 
 /** Not inside a word; but a colour code or a percent-escape is no word. */
 const wordStart = String.raw`(?:(?<![a-zA-Z\d])|(?<=%[\dA-Fa-f]{2}|\[[\d;]{1,16}m))`;
+/** The prefix comes first, and then the look back, so that the engine can skip ahead to it. */
+const startingWith = (prefix: string) => `(?:${prefix})(?<=${wordStart}(?:${prefix}))`;
 const privateKey = String.raw`[A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)? ?-{4,5}`;
 const keyBegins = `-{4,5} ?BEGIN ${privateKey}`;
 const keyEnds = `-{4,5} ?END ${privateKey}`;
@@ -39,10 +41,10 @@ const keyEnds = `-{4,5} ?END ${privateKey}`;
  * has begun, or cannot hold the start of another match: that is what keeps the time linear.
  */
 const patterns = [
-  String.raw`${wordStart}(?:${Object.values(keyPrefixes).join('|')})[\w-]{16}[\w=-]*`,
-  String.raw`${wordStart}(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}[A-Z\d]*`,
+  String.raw`${startingWith(Object.values(keyPrefixes).join('|'))}[\w-]{16}[\w=-]*`,
+  String.raw`${startingWith('AKIA|ASIA|ABIA|ACCA')}[A-Z\d]{16}[A-Z\d]*`,
   // A signed or encrypted JWT, or one that was cut short.
-  String.raw`${wordStart}eyJ[\w-]{8}[\w-]*(?:\.[\w-]*(?=\.[\w-])|\.[\w-]+){0,4}`,
+  String.raw`${startingWith('eyJ')}[\w-]{8}[\w-]*(?:\.[\w-]*(?=\.[\w-])|\.[\w-]+){0,4}`,
   String.raw`${keyBegins}[^]*?(?:${keyEnds}|$)`,
   String.raw`hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]+)`,
   String.raw`discord(?:app)?\.com/api/webhooks/([\w/-]+)`,

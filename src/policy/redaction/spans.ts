@@ -21,6 +21,7 @@ export function spansOf(pattern: RegExp, text: string): Span[] {
 
 /** In order, with those that overlap made one. */
 export function merged(edits: Edit[]): Edit[] {
+  if (edits.length < 2) return edits;
   const apart: Edit[] = [];
   for (const edit of edits.sort((a, b) => a.start - b.start)) {
     const last = apart.at(-1);

@@ -1,0 +1,150 @@
+import { basename } from 'node:path';
+import { parse } from 'yaml';
+import { readText } from '../../config/files.js';
+import { ConfigError, messageOf } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { visible } from '../../core/text.js';
+import { Arguments } from './arguments.js';
+import {
+  asOneTool,
+  groupedBy,
+  namespaceFrom,
+  plainName,
+  type Draft,
+  type DraftTool,
+} from './draft.js';
+import { listOrEmpty, objectOrEmpty, References, textOrNone } from './references.js';
+
+const methods = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options'];
+const readingMethods = ['get', 'head'];
+
+const placeholders = /\{([^{}]*)\}/g;
+/** What a route would take for a pattern, or could never match. */
+const notAPlainPath = /^(?!\/)|[*;?#\\\s\p{C}]|\/\.\.?(?:\/|$)|^\/_postern(?:\/|$)/iu;
+
+export interface OpenApiOptions {
+  readonly name?: string;
+  /** In place of the description's own `servers`. */
+  readonly upstream?: string;
+}
+
+interface Endpoint {
+  readonly match: string;
+  readonly origin: string | undefined;
+  readonly tool: DraftTool;
+}
+
+export function draftFromOpenApi(file: string, options: OpenApiOptions): Draft {
+  const document = readDescription(file);
+  const references = new References(document);
+  const namespace = options.name ?? namespaceFrom(textOrNone(objectOrEmpty(document.info).title));
+  const uniqueName = uniqueNames();
+  const notes = ['With unmatched = "deny" in postern.toml, no path gets round these routes.'];
+  const endpoints: Endpoint[] = [];
+
+  for (const [template, written] of Object.entries(objectOrEmpty(document.paths))) {
+    const item = references.resolve(written);
+    for (const method of methods.filter((name) => item[name])) {
+      const operation = objectOrEmpty(item[method]);
+      const server = serverOf(options.upstream, [operation, item, document]);
+      const path = server.basePath + template;
+      if (notAPlainPath.test(path) || /[{}]/.test(path.replace(placeholders, ''))) {
+        notes.push(`Left out, as no route can match it: ${method.toUpperCase()} ${path}`);
+        continue;
+      }
+      const parameters = [item, operation].flatMap((level) => listOrEmpty(level.parameters));
+      const args = new Arguments({ parameters, requestBody: operation.requestBody }, references);
+      const id =
+        plainName(textOrNone(operation.operationId) ?? '') || plainName(`${method} ${template}`);
+      const match = `${method.toUpperCase()} ${routePath(path, args)}`;
+      const tool = {
+        name: uniqueName(`host/${namespace}/${id}`),
+        description: textOrNone(operation.summary ?? operation.description),
+        safeBecause: readingMethods.includes(method)
+          ? `it is a ${method.toUpperCase()}`
+          : undefined,
+        parameters: args.schema,
+        notes: args.notes,
+      };
+      endpoints.push({ match, origin: server.origin, tool });
+    }
+  }
+  if (endpoints.length === 0) throw new ConfigError(`${file}: It has no operation under "paths".`);
+
+  const routes = groupedBy(endpoints, ({ match }) => shapeOf(match));
+  const entries = routes.map(([{ match, tool, origin }]) => ({
+    match,
+    tool: tool.name,
+    ...(origin && { upstream: { url: origin } }),
+  }));
+  return {
+    source: basename(file),
+    tools: routes.map(([first, ...others]) =>
+      asOneTool([first.tool, ...others.map(({ tool }) => tool)]),
+    ),
+    settings: { table: 'route', entries },
+    notes: [...notes, ...references.notes],
+  };
+}
+
+function readDescription(file: string): JsonObject {
+  const text = readText(file);
+  let document: JsonObject;
+  try {
+    // JSON is YAML too. Looking for duplicate keys takes time quadratic in their number.
+    document = objectOrEmpty(
+      parse(text, { merge: true, uniqueKeys: false, logLevel: 'error' }) as Json,
+    );
+  } catch (error) {
+    const [firstLine = ''] = messageOf(error).split(':\n');
+    throw new ConfigError(`${file}: This is neither JSON nor YAML: ${visible(firstLine)}.`);
+  }
+  if (document.openapi !== undefined) return document;
+  throw new ConfigError(
+    document.swagger === undefined
+      ? `${file}: This is not an OpenAPI 3 description: it has no "openapi" key.`
+      : `${file}: This is Swagger 2. Convert it to OpenAPI 3 first.`,
+  );
+}
+
+/** Routes keep the service's whole path, so that a client changes only its host. */
+function serverOf(given: string | undefined, levels: readonly JsonObject[]) {
+  const server = objectOrEmpty(levels.flatMap((level) => listOrEmpty(level.servers))[0]);
+  const written = textOrNone(server.url)?.replace(placeholders, (whole, name: string) => {
+    const value = objectOrEmpty(objectOrEmpty(server.variables)[name]).default;
+    return typeof value === 'number' ? String(value) : (textOrNone(value) ?? whole);
+  });
+  const [, origin, path = ''] =
+    /^(https?:\/\/[^/]*)?\.?\/?(.*?)\/*$/is.exec(given ?? written ?? '') ?? [];
+  const basePath = path && `/${path}`;
+  return { origin: origin && URL.canParse(origin) ? new URL(origin).origin : undefined, basePath };
+}
+
+/** A route's placeholder is a whole segment, so `{name}.json` widens to `{name}`. */
+function routePath(path: string, args: Arguments): string {
+  const segments = path.split('/').map((segment) => {
+    const [first] = segment.matchAll(placeholders);
+    if (!first) return segment;
+    return `{${args.addFromPath(first[1] ?? '', first[0] === segment)}}`;
+  });
+  return segments.join('/');
+}
+
+/** Equal for routes that catch each other's requests. */
+function shapeOf(match: string): string {
+  return match
+    .replace(placeholders, '{}')
+    .replace(/\/+(?=\/|$)/g, '')
+    .toLowerCase();
+}
+
+/** Tool names match in any letter case. */
+function uniqueNames(): (wanted: string) => string {
+  const taken = new Set<string>();
+  return (wanted) => {
+    let name = wanted;
+    for (let n = 2; taken.has(name.toLowerCase()); n++) name = `${wanted}_${n}`;
+    taken.add(name.toLowerCase());
+    return name;
+  };
+}

@@ -41,6 +41,8 @@ export interface LiveCard {
   readonly callId: string;
   readonly callKey: string;
   readonly gapKeys: readonly string[];
+  /** Of the subject that the card showed, which an input sanitizer may have rewritten. */
+  readonly subjectDigest: string;
   readonly state: 'pending' | 'allowed' | 'declined';
   readonly expiresAt: number;
 }
@@ -66,7 +68,7 @@ export interface Card {
 
 /** Something that can be taken once, until it expires: a running call, or an offer. */
 export type Lease = { readonly id: string; readonly expiresAt: number; readonly epoch: number } & (
-  | { readonly kind: 'call'; readonly passage: Passage }
+  | { readonly kind: 'call'; readonly passage: Passage; readonly shared: boolean }
   | {
       readonly kind: 'offer';
       readonly offer: Offer;

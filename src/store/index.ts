@@ -1,0 +1,38 @@
+import { ConfigError } from '../core/errors.js';
+import type { StoreLog } from './database.js';
+import { createStore, type OpenedStore } from './store.js';
+
+export { exportSession } from './export.js';
+export type { OpenedStore };
+
+export interface StoreOptions {
+  /** A gateway's: a second on the same SQLite file is refused. */
+  readonly exclusive?: boolean;
+  /** Creates, migrates and changes nothing, and works beside a running gateway. */
+  readonly readOnly?: boolean;
+  readonly log?: StoreLog;
+  readonly retentionDays?: number;
+}
+
+/** `location` is a file's path, `:memory:` or a `postgres://` URL. Only its driver is loaded. */
+export async function openStore(
+  location: string,
+  { exclusive = false, readOnly = false, log, retentionDays }: StoreOptions = {},
+): Promise<OpenedStore> {
+  if (/^postgres(ql)?:\/\//i.test(location)) {
+    const { openPostgres } = await import('./postgres.js');
+    const database = await openPostgres(location, { readOnly, log });
+    return createStore(database, { isSoleWriter: false, log, retentionDays });
+  }
+  if (location.includes('://')) {
+    // Not quoted, for it may hold a password.
+    throw new ConfigError('`store` must be the path of a SQLite file, or a postgres:// URL.');
+  }
+  const { IN_MEMORY, openSqlite } = await import('./sqlite.js');
+  const database = await openSqlite(
+    location,
+    readOnly ? 'read' : exclusive ? 'exclusive' : 'shared',
+  );
+  const isSoleWriter = (exclusive && !readOnly) || location === IN_MEMORY;
+  return createStore(database, { isSoleWriter, log, retentionDays });
+}

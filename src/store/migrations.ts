@@ -1,0 +1,94 @@
+import { sql } from 'kysely';
+import { ConfigError } from '../core/errors.js';
+import type { Database } from './database.js';
+import type { Db } from './schema.js';
+
+const spellings = {
+  sqlite: { key: 'text not null', compact: 'without rowid' },
+  // Keys compare as bytes, so no index depends on the server's locale.
+  postgres: { key: 'text collate "C" not null', compact: '' },
+};
+
+/** A store's format is the number of these that it has had. Add to the end, and edit none. */
+const migrations: readonly ((spelling: typeof spellings.sqlite) => string[])[] = [
+  ({ key, compact }) => [
+    'create table postern_format (version integer not null)',
+    'insert into postern_format values (0)',
+
+    `create table sessions (
+      id ${key} primary key, owner ${key}, closed integer not null, created_at bigint not null,
+      head_seq bigint not null, head_hash text not null,
+      base_seq bigint not null, base_hash text not null,
+      card_count bigint not null, message_count bigint not null, body text not null)`,
+    'create index open_sessions on sessions (created_at, id) where closed = 0',
+    'create index open_sessions_by_owner on sessions (owner, created_at, id) where closed = 0',
+
+    `create table records (
+      session_id ${key}, seq bigint not null, hash text not null, body text not null,
+      primary key (session_id, seq))`,
+
+    `create table cards (
+      session_id ${key}, id ${key}, seq bigint not null, owner ${key}, state text not null,
+      raised_at bigint not null, expires_at bigint not null, body text not null,
+      primary key (session_id, id))`,
+    'create unique index cards_in_order on cards (session_id, seq)',
+    'create index cards_by_state on cards (state, expires_at)',
+    ...Object.entries({
+      open_cards: 'raised_at, session_id, seq',
+      open_cards_by_owner: 'owner, raised_at, session_id, seq',
+      open_cards_by_session: 'session_id, raised_at, seq',
+    }).map(
+      ([name, columns]) =>
+        `create index ${name} on cards (${columns}) where state in ('pending', 'allowed')`,
+    ),
+
+    `create table leases (
+      key ${key} primary key, expires_at bigint not null, body text not null) ${compact}`,
+    'create index leases_by_expiry on leases (expires_at)',
+
+    `create table messages (
+      session_id ${key}, seq bigint not null, digest text not null, body text not null,
+      primary key (session_id, seq))`,
+
+    `create table secrets (name ${key} primary key, body text not null)`,
+    `create table commits (writer ${key} primary key, number bigint not null) ${compact}`,
+    `create table rate_limits (key ${key} primary key, points integer not null, expire bigint)`,
+  ],
+];
+
+/** 0 for an empty database. Refuses, having only read, what this release must not write to. */
+async function formatOf(database: Database, tx: Db): Promise<number> {
+  const tables = await database.tableNames(tx);
+  if (!tables.includes('postern_format')) {
+    if (tables.length === 0) return 0;
+    throw new ConfigError(
+      'The store holds tables that are not Postern’s. Give Postern a file, database or schema of its own.',
+    );
+  }
+  const { version } = await tx.selectFrom('postern_format').selectAll().executeTakeFirstOrThrow();
+  if (version <= migrations.length) return version;
+  throw new ConfigError(
+    `The store is from a newer release of Postern: its format is ${version}, and this release ` +
+      `knows up to ${migrations.length}. Upgrade Postern, or restore a backup.`,
+  );
+}
+
+/** In one transaction, under a lock: of replicas that start together, one does the work. */
+export function migrate(database: Database): Promise<void> {
+  return database.write(['format'], async (tx) => {
+    const due = migrations.slice(await formatOf(database, tx));
+    if (due.length === 0) return;
+    for (const statement of due.flatMap((migration) => migration(spellings[database.dialect]))) {
+      await sql.raw(statement).execute(tx);
+    }
+    await tx.updateTable('postern_format').set({ version: migrations.length }).execute();
+  });
+}
+
+/** For a reader, which migrates nothing. */
+export async function expectCurrentFormat(database: Database): Promise<void> {
+  if ((await formatOf(database, database.db)) === migrations.length) return;
+  throw new ConfigError(
+    'The store is empty, or from an older release. `postern serve` brings it up to date.',
+  );
+}

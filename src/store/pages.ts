@@ -1,0 +1,94 @@
+import { sql, type SelectQueryBuilder, type SqlBool } from 'kysely';
+import { Refusal } from '../core/errors.js';
+import type { Tables } from './schema.js';
+import type { Page, PageRequest } from './types.js';
+
+/** A page ends with the row that takes it past this. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+const SCAN_ROWS = 1000;
+
+type Position = readonly unknown[];
+
+/** Columns that tell rows apart, in the order of an index. */
+export interface Order<Row> {
+  readonly by: readonly (keyof Row & string)[];
+  readonly descending?: boolean;
+}
+
+const textColumns = new Set(['id', 'session_id']);
+
+/** Costs the same wherever in the table it starts. Rows have a `body`, which is what is weighed. */
+async function rowsAfter<Table extends keyof Tables, Row>(
+  query: SelectQueryBuilder<Tables, Table, Row>,
+  { by, descending }: Order<Row>,
+  after: Position | undefined,
+  limit: number,
+): Promise<{ rows: Row[]; next?: Position }> {
+  const columns = by.map((name) => sql.ref(name));
+  let ordered = columns.reduce(
+    (q, column) => q.orderBy(column, descending ? 'desc' : 'asc'),
+    query,
+  );
+  if (after) {
+    const beyond = sql.raw(descending ? '<' : '>');
+    ordered = ordered.where(sql<SqlBool>`(${sql.join(columns)}) ${beyond} (${sql.join(after)})`);
+  }
+
+  const sizes = await ordered
+    .clearSelect()
+    .select(sql<number>`octet_length(body)`.as('bytes'))
+    .limit(limit)
+    .$castTo<{ bytes: number }>()
+    .execute();
+  let total = 0;
+  const full = sizes.findIndex(({ bytes }) => (total += bytes) >= MAX_PAGE_BYTES);
+  const count = full >= 0 ? full + 1 : limit;
+
+  const rows = (await ordered.limit(count + 1).execute()) as Row[];
+  const last = rows[count - 1];
+  if (rows.length <= count || !last) return { rows };
+  return { rows: rows.slice(0, count), next: by.map((name) => last[name]) };
+}
+
+export async function readPage<Table extends keyof Tables, Row, Item>(
+  query: SelectQueryBuilder<Tables, Table, Row>,
+  order: Order<Row>,
+  page: PageRequest,
+  itemOf: (row: Row) => Item,
+): Promise<Page<Item>> {
+  const after = page.after === undefined ? undefined : positionOf(page.after, order.by);
+  const { rows, next } = await rowsAfter(query, order, after, page.limit);
+  return {
+    items: rows.map(itemOf),
+    next: next ? Buffer.from(JSON.stringify(next)).toString('base64url') : null,
+  };
+}
+
+/** Every row, a page at a time. */
+export async function* scan<Table extends keyof Tables, Row>(
+  query: SelectQueryBuilder<Tables, Table, Row>,
+  order: Order<Row>,
+): AsyncGenerator<Row[]> {
+  let after: Position | undefined;
+  do {
+    const { rows, next } = await rowsAfter(query, order, after, SCAN_ROWS);
+    if (rows.length > 0) yield rows;
+    after = next;
+  } while (after);
+}
+
+function positionOf(cursor: string, columns: readonly string[]): Position {
+  const fits = (value: unknown, index: number) =>
+    textColumns.has(columns[index] ?? '')
+      ? typeof value === 'string' && !value.includes('\0')
+      : Number.isSafeInteger(value);
+  try {
+    const position: unknown = JSON.parse(Buffer.from(cursor, 'base64url').toString());
+    if (Array.isArray(position) && position.length === columns.length && position.every(fits)) {
+      return position;
+    }
+  } catch {
+    // Not JSON: refused like any other cursor that no page gave.
+  }
+  throw new Refusal('bad_request', 'The cursor is not the `next` of an earlier page of this list.');
+}

@@ -1,0 +1,109 @@
+import { sql, type SqlBool } from 'kysely';
+import { recordOf } from './chain.js';
+import { messageOf } from './messages.js';
+import { readPage } from './pages.js';
+import { idOf, idsOfLease, keyOf, leaseKey, ownerKey, type CardRow, type Db } from './schema.js';
+import type { Card, CardState, Lease, PageRequest, Session, Store, Who } from './types.js';
+
+const openStates: readonly CardState[] = ['pending', 'allowed'];
+
+/** Spelled as in the partial indexes, which a condition with parameters would not match. */
+export const isOpenCard = sql<SqlBool>`state in ('pending', 'allowed')`;
+
+function cardOf({ state, expires_at: expiresAt, body }: CardRow): Card {
+  return { ...(JSON.parse(body) as Card), state, expiresAt };
+}
+
+export function sessions(db: Db, owner: Who | undefined, page: PageRequest) {
+  let query = db.selectFrom('sessions').selectAll().where('closed', '=', sql.lit(0));
+  if (owner) query = query.where('owner', '=', ownerKey(owner));
+  const order = { by: ['created_at', 'id'], descending: true } as const;
+  return readPage(query, order, page, ({ body }) => JSON.parse(body) as Session);
+}
+
+const cardsOf = (db: Db, sessionId: string) =>
+  db.selectFrom('cards').selectAll().where('session_id', '=', keyOf(sessionId));
+
+export async function card(db: Db, sessionId: string, cardId: string) {
+  const row = await cardsOf(db, sessionId).where('id', '=', keyOf(cardId)).executeTakeFirst();
+  return row && cardOf(row);
+}
+
+export function cards(db: Db, sessionId: string, page: PageRequest) {
+  return readPage(cardsOf(db, sessionId), { by: ['seq'], descending: true }, page, cardOf);
+}
+
+export function liveCards(db: Db, filter: Parameters<Store['liveCards']>[0], page: PageRequest) {
+  const { states, now, sessionId, owner } = filter;
+  let query = sessionId === undefined ? db.selectFrom('cards').selectAll() : cardsOf(db, sessionId);
+  if (owner) query = query.where('owner', '=', ownerKey(owner));
+  if (states.every((state) => openStates.includes(state))) {
+    // As an expression, the expiry cannot tempt a planner away from the index that is in order.
+    query = query.where(isOpenCard).where(sql`expires_at + 0`, '>', now);
+  } else {
+    query = query.where('expires_at', '>', now);
+  }
+  query = query.where((eb) => eb.or(states.map((state) => eb('state', '=', state))));
+  return readPage(query, { by: ['raised_at', 'session_id', 'seq'] }, page, cardOf);
+}
+
+export async function countPendingCards(db: Db, now: number) {
+  const { count } = await db
+    .selectFrom('cards')
+    .select((eb) => eb.fn.countAll<number>().as('count'))
+    .where('state', '=', 'pending')
+    .where('expires_at', '>', now)
+    .executeTakeFirstOrThrow();
+  return count;
+}
+
+export async function lease(db: Db, sessionId: string, leaseId: string) {
+  const row = await db
+    .selectFrom('leases')
+    .select('body')
+    .where('key', '=', leaseKey(sessionId, leaseId))
+    .executeTakeFirst();
+  return row && (JSON.parse(row.body) as Lease);
+}
+
+/** Cards come first, for people are waiting on them. */
+export async function lapsed(db: Db, now: number, limit: number) {
+  const expiredCards = await db
+    .selectFrom('cards')
+    .select('session_id')
+    .where('state', 'in', openStates)
+    .where('expires_at', '<=', now)
+    .limit(limit)
+    .execute();
+  const sessionIds = [...new Set(expiredCards.map((row) => idOf(row.session_id)))];
+  const leases = await db
+    .selectFrom('leases')
+    .select('key')
+    .where('expires_at', '<=', now)
+    .orderBy('expires_at')
+    .limit(limit - sessionIds.length)
+    .execute();
+  return [
+    ...sessionIds.map((sessionId) => ({ sessionId })),
+    ...leases.map(({ key }) => idsOfLease(key)),
+  ];
+}
+
+export function records(db: Db, sessionId: string, page: Parameters<Store['records']>[1]) {
+  const query = db.selectFrom('records').selectAll().where('session_id', '=', keyOf(sessionId));
+  return readPage(query, { by: ['seq'], descending: page.newestFirst }, page, recordOf);
+}
+
+export function messages(db: Db, sessionId: string, page: PageRequest) {
+  const query = db.selectFrom('messages').selectAll().where('session_id', '=', keyOf(sessionId));
+  return readPage(query, { by: ['seq'] }, page, messageOf);
+}
+
+export async function secret(db: Db, name: string) {
+  const row = await db
+    .selectFrom('secrets')
+    .select('body')
+    .where('name', '=', keyOf(name))
+    .executeTakeFirst();
+  return row && (JSON.parse(row.body) as string);
+}

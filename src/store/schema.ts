@@ -1,0 +1,89 @@
+import { hash } from 'node:crypto';
+import type { Kysely } from 'kysely';
+import { principalKey } from '../core/principal.js';
+import type { CardState, Who } from './types.js';
+
+// A `body` is JSON, whose escapes carry NUL and lone surrogates through both databases.
+// The other columns are for finding it.
+
+export interface SessionRow {
+  id: string;
+  owner: string;
+  closed: number;
+  created_at: number;
+  /** The last record written. */
+  head_seq: number;
+  head_hash: string;
+  /** The last record that retention removed, where the rest of the chain hangs from. */
+  base_seq: number;
+  base_hash: string;
+  card_count: number;
+  message_count: number;
+  body: string;
+}
+
+export interface RecordRow {
+  session_id: string;
+  seq: number;
+  hash: string;
+  body: string;
+}
+
+export interface CardRow {
+  session_id: string;
+  id: string;
+  seq: number;
+  owner: string;
+  state: CardState;
+  raised_at: number;
+  expires_at: number;
+  body: string;
+}
+
+export interface LeaseRow {
+  key: string;
+  expires_at: number;
+  body: string;
+}
+
+export interface MessageRow {
+  session_id: string;
+  seq: number;
+  /** Tells a repeat from a conflict without reading the body. */
+  digest: string;
+  body: string;
+}
+
+export interface Tables {
+  postern_format: { version: number };
+  sessions: SessionRow;
+  records: RecordRow;
+  cards: CardRow;
+  leases: LeaseRow;
+  messages: MessageRow;
+  secrets: { name: string; body: string };
+  /** Each process's last commit, by which it learns the fate of one whose answer was lost. */
+  commits: { writer: string; number: number };
+  /** Laid out by rate-limiter-flexible. */
+  rate_limits: { key: string; points: number; expire: number };
+}
+
+export type Db = Kysely<Tables>;
+
+export const digest = (text: string): string => hash('sha256', text);
+
+/** An id as its column holds it: escaped as in JSON, so that no two ids are stored alike. */
+export const keyOf = (id: string): string => JSON.stringify(id).slice(1, -1);
+export const idOf = (key: string): string => JSON.parse(`"${key}"`) as string;
+
+/** A digest, for an issuer and a subject together may be longer than an index allows. */
+export const ownerKey = (owner: Who): string => digest(principalKey(owner));
+
+/** One column, so that the leases of many sessions go in one statement. No key holds a tab. */
+export const leaseKey = (sessionId: string, leaseId: string): string =>
+  `${keyOf(sessionId)}\t${keyOf(leaseId)}`;
+
+export function idsOfLease(key: string): { sessionId: string; leaseId: string } {
+  const [sessionId = '', leaseId = ''] = key.split('\t').map(idOf);
+  return { sessionId, leaseId };
+}

@@ -1,0 +1,162 @@
+import type { RateLimiterAbstract } from 'rate-limiter-flexible';
+import { messageOf } from '../core/errors.js';
+import { CommitQueue } from './commit-queue.js';
+import {
+  orUnavailable,
+  unavailable,
+  type Database,
+  type Hint,
+  type Rate,
+  type StoreLog,
+  type Work,
+} from './database.js';
+import { encodeMessage } from './messages.js';
+import * as reads from './reads.js';
+import { startRetention } from './retention.js';
+import { keyOf, leaseKey } from './schema.js';
+import type { SessionDraft } from './session-draft.js';
+import { SessionReader } from './session-reader.js';
+import type { Store } from './types.js';
+
+export interface OpenedStore extends Store {
+  /** Shared between replicas. Undefined on SQLite, where there are none. */
+  rateLimiter(rate: Rate): RateLimiterAbstract | undefined;
+  /** Reads one moment's rows, for an audit or an export. */
+  snapshot<T>(work: Work<T>): Promise<T>;
+}
+
+interface Options {
+  readonly isSoleWriter: boolean;
+  readonly log?: StoreLog;
+  readonly retentionDays?: number;
+}
+
+export function createStore(database: Database, options: Options): OpenedStore {
+  const { db, replicas } = database;
+  const { isSoleWriter, log, retentionDays } = options;
+  const reader = new SessionReader(database, isSoleWriter);
+  const queue = new CommitQueue(database, onCommit, log);
+  const stopRetention = retentionDays ? startRetention(database, retentionDays, log) : undefined;
+  const watchers = new Set<Hint>();
+  /** Ended by `recordLater`, though their rows are still there. */
+  const endingLeases = new Set<string>();
+  let closing: Promise<void> | undefined;
+
+  function hint(sessionId?: string): void {
+    for (const watcher of watchers) {
+      try {
+        watcher(sessionId);
+      } catch (error) {
+        log?.error({ reason: messageOf(error) }, 'A watcher of the store failed.');
+      }
+    }
+  }
+
+  function onCommit(changed?: readonly SessionDraft[]): void {
+    reader.committed(changed);
+    if (!changed) hint();
+    else for (const draft of changed) if (draft.changesCards) hint(draft.id);
+  }
+
+  async function close(): Promise<void> {
+    try {
+      await stopRetention?.();
+      await queue.close();
+    } finally {
+      await database.close();
+    }
+  }
+
+  return {
+    async session(id) {
+      // A safe call needs only this read, and must not run while its record cannot be written.
+      if (queue.isBehind) await queue.flush();
+      return reader.read(id);
+    },
+
+    update: (sessionId, step, leaseId) =>
+      queue.run({
+        sessionId,
+        leaseId,
+        run(draft) {
+          const lease = leaseId === undefined ? undefined : draft.lease(leaseId);
+          const { result, change } = step(draft.session, lease);
+          if (change) draft.apply(change);
+          return result;
+        },
+      }),
+
+    recordLater(sessionId, record, endedLease) {
+      const ending = endedLease === undefined ? undefined : leaseKey(sessionId, endedLease);
+      if (ending) endingLeases.add(ending);
+      queue.defer({ sessionId, run: (draft) => draft.record(record, ending) }, (error) => {
+        if (ending) endingLeases.delete(ending);
+        if (!error) return;
+        const { message, reason = message } = unavailable(error);
+        const { kind, event, callId } = record;
+        log?.error({ sessionId, kind, event, callId, reason }, 'A record cannot be written.');
+      });
+    },
+
+    async appendMessages(sessionId, from, messages) {
+      const encoded = messages.map(encodeMessage);
+      return queue.run({
+        sessionId,
+        messageRange: { from, to: from + encoded.length },
+        run: (draft) => draft.appendMessages(from, encoded),
+      });
+    },
+
+    sessions: (owner, page) => orUnavailable(reads.sessions(db, owner, page)),
+    card: (sessionId, cardId) => orUnavailable(reads.card(db, sessionId, cardId)),
+    cards: (sessionId, page) => orUnavailable(reads.cards(db, sessionId, page)),
+    liveCards: (filter, page) => orUnavailable(reads.liveCards(db, filter, page)),
+    countPendingCards: (now) => orUnavailable(reads.countPendingCards(db, now)),
+    lapsed: (now, limit) => orUnavailable(reads.lapsed(db, now, limit)),
+    messages: (sessionId, page) => orUnavailable(reads.messages(db, sessionId, page)),
+
+    async lease(sessionId, leaseId) {
+      if (endingLeases.has(leaseKey(sessionId, leaseId))) return undefined;
+      return orUnavailable(reads.lease(db, sessionId, leaseId));
+    },
+
+    async records(sessionId, page) {
+      await queue.flush();
+      return orUnavailable(reads.records(db, sessionId, page));
+    },
+
+    async secret(name, make) {
+      const kept = await orUnavailable(reads.secret(db, name));
+      if (kept !== undefined) return kept;
+      const made = await make();
+      return orUnavailable(
+        database.write([name], async (tx) => {
+          const first = await reads.secret(tx, name);
+          if (first !== undefined) return first;
+          const row = { name: keyOf(name), body: JSON.stringify(made) };
+          await tx.insertInto('secrets').values(row).execute();
+          return made;
+        }),
+      );
+    },
+
+    watch(listener) {
+      watchers.add(listener);
+      replicas?.listen(hint);
+      return () => watchers.delete(listener);
+    },
+
+    async ping() {
+      if (queue.isBehind) await queue.flush();
+      await orUnavailable(db.selectFrom('postern_format').selectAll().execute());
+    },
+
+    async snapshot(work) {
+      await queue.flush();
+      return orUnavailable(database.snapshot(work));
+    },
+
+    rateLimiter: (rate) => replicas?.rateLimiter(rate),
+    close: () => (closing ??= close()),
+  };
+}

@@ -22,7 +22,7 @@ export interface Label {
   readonly audience: readonly (readonly string[])[];
 }
 
-/** What has flowed into a session. Stored; its size is bounded by the policy's vocabulary. */
+/** What has flowed into a session. Stored; its size does not grow with the session's length. */
 export interface Flow {
   readonly label: Label;
   readonly startingLabel: Label;
@@ -30,7 +30,7 @@ export interface Flow {
   readonly taintSources: readonly string[];
   readonly effects: {
     readonly recorded: readonly string[];
-    /** Once for each call in flight. */
+    /** Once for each call in flight, until the effect is recorded. */
     readonly inFlight: readonly string[];
     readonly unknown: readonly string[];
   };
@@ -56,6 +56,8 @@ export interface Gap {
   readonly key: string;
   /** One sentence, for a person or a model. */
   readonly reason: string;
+  /** The entry behind it, such as `policy.toml:12`. For records and operators, not for callers. */
+  readonly origin: string;
 }
 
 export interface Offer {
@@ -126,6 +128,8 @@ export interface NeedsPerson {
   /** What will run, which an input sanitizer may have rewritten. */
   readonly arguments: JsonObject;
   readonly grantOptions: readonly GrantOption[];
+  /** The `hitl` authorities that the person stands for. */
+  readonly authorities: readonly string[];
   /** The script, for a shell tool. */
   readonly command?: string;
 }
@@ -159,13 +163,23 @@ export type Decision =
   | Denied
   | Released;
 
-/** What comes of taking an offer. */
+/** What comes of taking an offer. It is stale once the call no longer has just those gaps. */
 export type Remedy =
-  { readonly outcome: 'authorized' } | NeedsConsult | Unanswered | NeedsPerson | Denied;
+  | { readonly outcome: 'authorized' }
+  | { readonly outcome: 'stale' }
+  | NeedsConsult
+  | Unanswered
+  | NeedsPerson
+  | Denied;
 
 export type Binding =
   | { readonly url: string; readonly token?: string }
-  | { readonly command: readonly string[]; readonly cwd: string }
+  | {
+      readonly command: readonly string[];
+      readonly cwd: string;
+      /** The variable that `token_env` names, for the program's environment. */
+      readonly env?: Readonly<Record<string, string>>;
+    }
   | { readonly builtin: 'approve' | 'hitl' | 'redact-email' | 'redact-secrets' };
 
 export interface Externals {

@@ -1,0 +1,92 @@
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { z } from 'zod';
+import { ConfigError } from '../core/errors.js';
+import { compilePolicy } from '../policy/compile/index.js';
+import { Place } from '../policy/compile/place.js';
+import { policySchema } from '../policy/compile/schema.js';
+import { missingBindings } from '../policy/lint.js';
+import type { Policy } from '../policy/policy.js';
+import { text } from './fields.js';
+import { externalsSchema, readExternals, refuseStrayBindings } from './policy-externals.js';
+import { type Limits, settingsSchema } from './settings.js';
+import { lineFinder } from './toml-lines.js';
+import { explainIssues, inPlainWords, type Issue, readToml } from './toml.js';
+
+export interface PolicyOptions {
+  readonly limits?: Limits | undefined;
+  readonly env?: NodeJS.ProcessEnv | undefined;
+}
+
+const fileSchema = z.strictObject({
+  include: z.array(text).default([]),
+  policy: policySchema.prefault({}),
+  externals: externalsSchema.prefault({}),
+});
+
+/** A policy that a gateway can serve: every service that a decision waits on is bound. */
+export async function loadPolicy(path: string, options: PolicyOptions = {}): Promise<Policy> {
+  const policy = await readPolicy(path, options);
+  const faults = [
+    ...missingBindings(policy),
+    ...policy.unsetTokens.map(({ origin, variable }) => ({
+      origin,
+      message: `token_env: Set ${variable} in the environment.`,
+    })),
+  ];
+  if (faults.length === 0) return policy;
+  const lines = faults.map(({ origin, message }) => `${join(dirname(path), origin)}: ${message}`);
+  throw new ConfigError(lines.join('\n'));
+}
+
+/** For the commands that only look at a policy, and so need none of its secrets. */
+export async function readPolicy(path: string, options: PolicyOptions = {}): Promise<Policy> {
+  const { limits = settingsSchema.parse({}).limits, env = process.env } = options;
+  const folder = dirname(path);
+  const root = readFile(path, folder);
+  const included = root.include.map((name, i) => {
+    const at = root.place.at('include', i);
+    const file = at.read(() => readFile(isAbsolute(name) ? name : join(folder, name), folder));
+    if (file.include.length === 0) return file;
+    throw file.place.at('include').error('An included file cannot include another.');
+  });
+
+  const includedExternals = included.map((file) => file.externals);
+  const policy = await compilePolicy(
+    root.policy,
+    included.map((file) => file.policy),
+    { limits, ...readExternals(root.externals, includedExternals, env) },
+  );
+  refuseStrayBindings([root.externals, ...includedExternals], policy);
+  return policy;
+}
+
+function readFile(path: string, rootFolder: string) {
+  const { value, text } = readToml(path);
+  const lineOf = lineFinder(text);
+  const locate = (file: string, keys: Issue['path']) =>
+    [file, lineOf(keys)].filter(Boolean).join(':');
+  const explain = (issues: readonly Issue[]) =>
+    explainIssues({ issues }, (keys) => locate(path, keys));
+
+  const parsed = fileSchema.safeParse(value, { error: inPlainWords });
+  if (!parsed.success) throw explain(parsed.error.issues.map(atFirstUnknownKey));
+
+  const name = relative(rootFolder, path);
+  const place = new Place({
+    origin: (keys) => locate(name, keys),
+    error: (keys, message) => explain([{ path: keys, message }]),
+  });
+  const { include, policy, externals } = parsed.data;
+  return {
+    include,
+    place,
+    policy: { value: policy, place: place.at('policy') },
+    externals: { value: externals, place: place.at('externals'), folder: resolve(dirname(path)) },
+  };
+}
+
+/** zod blames the table, whose line may be far from the key. */
+function atFirstUnknownKey(issue: z.core.$ZodIssue): Issue {
+  if (issue.code !== 'unrecognized_keys') return issue;
+  return { path: [...issue.path, ...issue.keys.slice(0, 1)], message: issue.message };
+}

@@ -1,0 +1,104 @@
+import { annotate } from './annotation.js';
+import { type Case, openCase } from './case.js';
+import { type Finding, isHard, isSameMeans } from './finding.js';
+import { grantsCovering } from './grants.js';
+import { denylist } from './layers/denylist.js';
+import { envelope } from './layers/envelope.js';
+import { external } from './layers/external.js';
+import { confinement, narrowing } from './layers/narrowing.js';
+import { requirements } from './layers/requirements.js';
+import { risk } from './layers/risk.js';
+import { taint } from './layers/taint.js';
+import { isHitl } from './permits.js';
+import type { Contract, Policy, Sanitizer } from './policy.js';
+import { rewrite } from './sanitize.js';
+import type { Answers, Call, Cover, SessionState } from './types.js';
+
+/** All that the layers found of one call. */
+export interface Assessment {
+  /** Of the call that would run, which an input sanitizer may have rewritten. */
+  readonly judged: Case;
+  readonly contract: Contract;
+  readonly findings: readonly Finding[];
+  /** The one among them, if any, whose cover says how the result comes back. */
+  readonly narrowing: Finding | undefined;
+  readonly grants: readonly string[];
+  /** The session's covers for this call. */
+  readonly covers: readonly Cover[];
+}
+
+/** Runs the layers in order. Nothing outside is consulted once a gap is hard. */
+export function assess(
+  policy: Policy,
+  state: SessionState,
+  call: Call,
+  answers: Answers,
+): Assessment {
+  const covers = state.covers.filter(({ callKey }) => callKey === call.key);
+  let assessment = runLayers(openCase(policy, state, call, answers), covers);
+
+  const sanitizer = chosenInputSanitizer(assessment);
+  if (sanitizer) {
+    const rewritten = openCase(policy, state, rewrite(assessment.judged, sanitizer), answers);
+    assessment = bindToArguments(runLayers(rewritten, covers, sanitizer));
+  }
+
+  if (!call.external || assessment.findings.some(isHard)) return assessment;
+  return { ...assessment, findings: [...assessment.findings, ...external(assessment.judged)] };
+}
+
+function runLayers(judged: Case, covers: readonly Cover[], rewrittenBy?: Sanitizer): Assessment {
+  const grants = grantsCovering(judged);
+  const findings = [
+    ...denylist(judged),
+    ...envelope(judged),
+    ...risk(judged, grants.length > 0),
+    ...taint(judged, grants.length > 0),
+    ...confinement(judged),
+  ];
+
+  let { contract } = judged;
+  if (!findings.some(isHard)) {
+    if (judged.entry.annotator) contract = annotate(judged, judged.entry.annotator);
+    findings.push(...requirements(judged, contract.requires, rewrittenBy));
+  }
+  const narrows = findings.some(isHard) ? undefined : narrowing(judged, contract);
+  if (narrows) findings.push(narrows);
+  return { judged, contract, findings, narrowing: narrows, grants, covers };
+}
+
+/** A cover reaches a gap that it names, and only by a means that the gap still allows. */
+export function coverOf({ judged, covers }: Assessment, gap: Finding): Cover | undefined {
+  return covers.findLast(
+    ({ gapKeys, offer }) =>
+      gapKeys.includes(gap.key) &&
+      (gap.byPerson ||
+        gap.means.some((means) =>
+          offer ? isSameMeans(offer, means) : isHitl(judged.policy, means),
+        )),
+  );
+}
+
+/** The gap that an input sanitizer could cover. */
+export function rewritableGap({ findings, narrowing }: Assessment): Finding | undefined {
+  return findings.find(
+    (gap) => gap !== narrowing && gap.means.some(({ kind }) => kind === 'sanitizer'),
+  );
+}
+
+function chosenInputSanitizer(assessment: Assessment): Sanitizer | undefined {
+  if (assessment.covers.length === 0 || assessment.findings.some(isHard)) return undefined;
+  const gap = rewritableGap(assessment);
+  const taken = gap && coverOf(assessment, gap)?.offer;
+  if (taken?.kind !== 'sanitizer') return undefined;
+  return assessment.judged.policy.sanitizers.find(({ name }) => name === taken.name);
+}
+
+/** A sanitizer may answer differently next time, and an approval is of what was shown. */
+function bindToArguments(assessment: Assessment): Assessment {
+  const { judged, narrowing } = assessment;
+  const findings = assessment.findings.map((gap) =>
+    gap === narrowing ? gap : { ...gap, key: `${gap.key}:${judged.call.key}` },
+  );
+  return { ...assessment, findings };
+}

@@ -1,0 +1,123 @@
+import type { JsonObject } from '../core/json.js';
+import { Halt } from './consult.js';
+import { fillIn, invalidArgument, requiredArgument } from './placeholders.js';
+import type { Contract, Entry, Policy, Risk, Surface } from './policy.js';
+import { entryMatcher, haveSameName } from './selector.js';
+import type { Classified } from './shell/types.js';
+import type { Answers, Call, SessionState } from './types.js';
+import { shown } from './wording.js';
+
+export interface Script extends Classified {
+  readonly written: string | readonly string[];
+}
+
+/** A declared, well-formed call, and all that the layers need to judge it. */
+export interface Case {
+  readonly policy: Policy;
+  readonly state: SessionState;
+  readonly call: Call;
+  readonly answers: Answers;
+  readonly entry: Entry;
+  /** The entry's own, with the call's arguments filled in. Empty if an annotator answers it. */
+  readonly contract: Contract;
+  readonly script: Script | undefined;
+  readonly surface: Surface | undefined;
+  /** Of this call, which for a shell tool depends on the script. */
+  readonly risk: Risk | undefined;
+  readonly grantsOutlastTaint: boolean;
+}
+
+/** The first layer, declaration. It halts the decision on a call that is undeclared or invalid. */
+export function openCase(policy: Policy, state: SessionState, call: Call, answers: Answers): Case {
+  const args = call.arguments;
+  const candidates = policy.entries.named(call.tool);
+  const matches = entryMatcher(args);
+  const entry = candidates.find(({ selector }) => matches(selector));
+  if (!entry) {
+    const what = candidates.length > 0 ? ' with these arguments' : '';
+    throw new Halt({
+      outcome: 'undeclared',
+      feedback: `The policy does not declare ${shown(call.tool)}${what}, so it cannot be called. Use another tool, or tell the person what you need.`,
+    });
+  }
+
+  const fault = entry.parameters?.fault(args);
+  if (fault !== undefined) {
+    throw new Halt({
+      outcome: 'invalid',
+      feedback: `The arguments do not fit the tool's parameters: ${shown(fault, 400)}.`,
+    });
+  }
+
+  const shellEntry = shellEntryFor(entry, candidates, args);
+  const script =
+    shellEntry?.shell === undefined ? undefined : classify(policy, args, shellEntry.shell);
+  return {
+    policy,
+    state,
+    call,
+    answers,
+    entry,
+    contract: contractFor(policy, entry, args, script),
+    script,
+    surface: entry.surface ?? shellEntry?.surface ?? (script && policy.terminal),
+    risk: script ? riskOfScript(script, entry, shellEntry) : entry.risk,
+    grantsOutlastTaint: (entry.afterTaint ?? shellEntry?.afterTaint) === 'grant',
+  };
+}
+
+/** Whichever entry is selected, a script is judged if any entry for the tool says where it is. */
+function shellEntryFor(entry: Entry, candidates: readonly Entry[], args: JsonObject) {
+  if (entry.shell !== undefined) return entry;
+  return candidates.find(
+    ({ shell, selector }) =>
+      shell !== undefined && (Object.hasOwn(args, shell) || haveSameName(selector, entry.selector)),
+  );
+}
+
+function classify(policy: Policy, args: JsonObject, argument: string): Script {
+  const written = requiredArgument(args, argument);
+  if (!isScript(written)) {
+    throw invalidArgument(argument, 'must be a shell script, or a list of a program and its words');
+  }
+  if (!policy.classify) throw new Error('The policy has a shell tool and no classifier.');
+  const verdict = policy.classify(written);
+  if (verdict.outcome === 'too_large') {
+    throw new Halt({ outcome: 'too_large', feedback: verdict.reason });
+  }
+  return { outcome: verdict.outcome, class: verdict.class, commands: verdict.commands, written };
+}
+
+function isScript(value: unknown): value is string | string[] {
+  if (!Array.isArray(value)) return typeof value === 'string';
+  return value.length > 0 && value.every((word) => typeof word === 'string');
+}
+
+function riskOfScript(script: Script, entry: Entry, shellEntry: Entry | undefined): Risk {
+  const risk = entry.risk ?? 'mutating';
+  if (script.class === 'read-only') {
+    // An entry that singles calls out as dangerous means those calls, reads included.
+    const isSingledOut = risk === 'dangerous' && entry.selector.clauses.length > 0;
+    const isExempt =
+      entry.exemptReadOnly ?? (!isSingledOut && (shellEntry?.exemptReadOnly ?? true));
+    return isExempt ? 'safe' : risk;
+  }
+  return risk === 'safe' && script.commands.some((one) => one.class === 'opaque')
+    ? 'mutating'
+    : risk;
+}
+
+function contractFor(policy: Policy, entry: Entry, args: JsonObject, script?: Script): Contract {
+  const { requires, effects } = entry;
+  const taints = entry.risk !== undefined || script !== undefined;
+  const delta = entry.delta ?? (taints ? { trust: policy.trustChain[0] } : undefined);
+  if (!delta?.audience && !requires.audience) return { delta, requires, effects };
+
+  const fill = (union?: readonly string[]) => union && fillIn(policy.directory, union, args);
+  const audience = { ...requires.audience, contains: fill(requires.audience?.contains) };
+  return {
+    delta: { ...delta, audience: fill(delta?.audience) },
+    requires: { ...requires, audience },
+    effects,
+  };
+}

@@ -1,0 +1,85 @@
+import type { JsonObject } from '../../core/json.js';
+import { hasPlaceholder } from '../placeholders.js';
+import type { Annotator, Entry, Parameters, Surface } from '../policy.js';
+import { haveSameName, isCatchAll, parseSelector } from '../selector.js';
+import type { Place, Placed } from './place.js';
+import { requiresSchema, type ToolTable } from './schema.js';
+import { distinct, readDelta, readRequires, type Vocabulary } from './vocabulary.js';
+
+interface Scope extends Vocabulary {
+  readonly surfaces: ReadonlyMap<string, Surface>;
+  readonly annotators: readonly Annotator[];
+  readonly compileParameters: ((schema: JsonObject) => Parameters) | undefined;
+}
+
+const nothingRequired = requiresSchema.parse({});
+
+/** In the order in which they are tried. */
+export function compileEntries(tables: readonly Placed<ToolTable>[], scope: Scope): Entry[] {
+  const placed = tables.map((table) => ({ place: table.place, value: compileEntry(table, scope) }));
+  const entries = placed.map(({ value }) => value);
+
+  const shellEntries = entries.filter(({ shell }) => shell !== undefined);
+  for (const { value: entry, place } of placed) {
+    const first = shellEntries.find(({ selector }) => haveSameName(selector, entry.selector));
+    if (entry.shell !== undefined && first && entry.shell !== first.shell) {
+      throw place.at('shell').error(`${first.origin} names another argument for this tool.`);
+    }
+    if (entry.exemptReadOnly !== undefined && shellEntries.length === 0) {
+      throw place.at('exempt_read_only').error('This is for shell tools. Add `shell`.');
+    }
+  }
+
+  return [
+    ...entries.filter(({ selector }) => !isCatchAll(selector)),
+    ...entries.filter(({ selector }) => isCatchAll(selector)),
+  ];
+}
+
+function compileEntry({ value: table, place }: Placed<ToolTable>, scope: Scope): Entry {
+  const { parameters, delta, requires = nothingRequired } = table;
+  return {
+    origin: place.origin,
+    selector: place.at('name').read(() => parseSelector(table.name)),
+    description: table.description,
+    tags: table.tags,
+    parameters:
+      parameters && place.at('parameters').read(() => scope.compileParameters?.(parameters)),
+    delta: delta && readDelta(scope, delta, place.at('delta'), 'selectors'),
+    requires: readRequires(scope, requires, place.at('requires'), 'any'),
+    effects: distinct(table.effects ?? []),
+    annotator: annotatorOf(table, place.at('annotator'), scope),
+    risk: table.risk,
+    shell: table.shell,
+    surface: surfaceOf(table, place.at('surface'), scope),
+    purposes: table.purposes,
+    exemptReadOnly: table.exempt_read_only,
+    afterTaint: table.after_taint,
+  };
+}
+
+function annotatorOf(table: ToolTable, place: Place, { annotators }: Scope) {
+  if (table.annotator === undefined) return undefined;
+  const annotator = annotators.find(({ name }) => name === table.annotator);
+  if (!annotator) throw place.error(`No [[policy.annotator]] is named "${table.annotator}".`);
+  if (table.delta ?? table.requires ?? table.effects) {
+    throw place.error(
+      'An annotator answers the whole contract. Remove delta, requires and effects.',
+    );
+  }
+  const needsDescription = [...annotator.inputs.values()].some(([key]) => key === 'description');
+  if (needsDescription && table.description === undefined) {
+    throw place.error("This annotator reads the tool's description. Add one.");
+  }
+  if (table.name === '*' && annotator.audiences.some(hasPlaceholder)) {
+    throw place.error('This annotator reads an argument, which not every tool has. Name the tool.');
+  }
+  return annotator;
+}
+
+function surfaceOf(table: ToolTable, place: Place, { surfaces }: Scope) {
+  if (table.surface === undefined) return undefined;
+  const surface = surfaces.get(table.surface);
+  if (surface) return surface;
+  throw place.error(`Declare "${table.surface}" under [policy.surface.${table.surface}].`);
+}

@@ -1,0 +1,49 @@
+import { createHash } from 'node:crypto';
+import type { JsonObject } from '../core/json.js';
+import type { Gap, Layer, Offer } from './types.js';
+
+/** One way to cover a gap. */
+export interface Means extends Pick<Offer, 'kind' | 'name'> {
+  /** What taking it does, for a model. */
+  readonly effect: string;
+}
+
+/** A gap, with what could cover it. */
+export interface Finding extends Gap {
+  /** Whether any member's allow covers it. */
+  readonly byPerson: boolean;
+  readonly means: readonly Means[];
+  /** How it is put to an authority. */
+  readonly requirement?: JsonObject;
+}
+
+/** With no means, the gap is hard. */
+export function finding(
+  layer: Layer,
+  origin: string,
+  reason: string,
+  means: readonly Means[] = [],
+): Finding {
+  return { layer, key: `${layer}:${reason}`, reason, origin, byPerson: false, means };
+}
+
+export function personFinding(layer: Layer, origin: string, reason: string): Finding {
+  return { layer, key: `${layer}:${reason}`, reason, origin, byPerson: true, means: [] };
+}
+
+export function isHard({ byPerson, means }: Finding): boolean {
+  return !byPerson && means.length === 0;
+}
+
+export function toGap({ layer, key, reason, origin }: Finding): Gap {
+  return { layer, key, reason, origin };
+}
+
+export function isSameMeans(a: Pick<Means, 'kind' | 'name'>, b: typeof a): boolean {
+  return a.kind === b.kind && a.name === b.name;
+}
+
+/** Lets a key bind more than its reason has room to show. */
+export function digest(text: string): string {
+  return createHash('sha256').update(text).digest('base64url');
+}

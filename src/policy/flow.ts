@@ -1,0 +1,99 @@
+import { narrow, rankOf, sameLabel } from './label.js';
+import type { Policy } from './policy.js';
+import type { Flow, Outcome, Passage } from './types.js';
+
+// Each function here returns the flow that it was given when nothing changes, which saves a write.
+
+/** A `*` entry lets callers make up names. The first ones are enough to tell a person why. */
+const MAX_TAINT_SOURCES = 64;
+
+export function startFlow(policy: Policy | undefined): Flow {
+  const label = policy?.startingLabel ?? { trust: 'trusted', audience: [] };
+  return {
+    label,
+    startingLabel: label,
+    taintSources: [],
+    effects: { recorded: [], inFlight: [], unknown: [] },
+  };
+}
+
+/**
+ * Trust only falls, so a rank other than the starting one is below it. Comparing names keeps that
+ * true across a reload that renames or reorders the ranks.
+ */
+export function isTainted(policy: Policy, { label, startingLabel }: Flow): boolean {
+  return label.trust !== startingLabel.trust || !policy.trustChain.includes(label.trust);
+}
+
+export function hasNarrowed(flow: Flow): boolean {
+  return !sameLabel(flow.label, flow.startingLabel);
+}
+
+function startingTrust(policy: Policy, { startingLabel: { trust } }: Flow): string {
+  return policy.trustChain.includes(trust) ? trust : policy.startingLabel.trust;
+}
+
+/** Takes in the label that a call's result brings. */
+export function admit(policy: Policy, flow: Flow, { tool, brings }: Passage): Flow {
+  if (!brings) return flow;
+  const chain = policy.trustChain;
+  const label = narrow(chain, flow.label, brings);
+  const isNewSource =
+    brings.trust !== undefined &&
+    rankOf(chain, brings.trust) < rankOf(chain, startingTrust(policy, flow)) &&
+    flow.taintSources.length < MAX_TAINT_SOURCES &&
+    !flow.taintSources.includes(tool);
+  if (isNewSource) return { ...flow, label, taintSources: [...flow.taintSources, tool].sort() };
+  return label === flow.label ? flow : { ...flow, label };
+}
+
+/** An effect stays recorded for good, so nothing more needs keeping about it. */
+function unrecorded(flow: Flow, passage: Passage): readonly string[] {
+  return passage.effects.filter((effect) => !flow.effects.recorded.includes(effect));
+}
+
+/** The flow at a call's release: its label taken in, and its effects in flight. */
+export function launch(policy: Policy, before: Flow, passage: Passage): Flow {
+  const flow = admit(policy, before, passage);
+  const effects = unrecorded(flow, passage);
+  if (effects.length === 0) return flow;
+  const inFlight = [...flow.effects.inFlight, ...effects];
+  return { ...flow, effects: { ...flow.effects, inFlight } };
+}
+
+export function settle(_policy: Policy, flow: Flow, passage: Passage, outcome: Outcome): Flow {
+  const effects = unrecorded(flow, passage);
+  if (effects.length === 0) return flow;
+  const { recorded, inFlight, unknown } = flow.effects;
+
+  if (outcome === 'completed') {
+    const isOther = (effect: string) => !effects.includes(effect);
+    return {
+      ...flow,
+      effects: {
+        recorded: [...recorded, ...effects],
+        inFlight: inFlight.filter(isOther),
+        unknown: unknown.filter(isOther),
+      },
+    };
+  }
+
+  const stillInFlight = inFlight.filter(
+    (effect, i) => !effects.includes(effect) || inFlight.indexOf(effect) !== i,
+  );
+  const nowUnknown = outcome === 'unknown' ? [...new Set([...unknown, ...effects])] : unknown;
+  if (stillInFlight.length === inFlight.length && nowUnknown.length === unknown.length) return flow;
+  return { ...flow, effects: { recorded, inFlight: stillInFlight, unknown: nowUnknown } };
+}
+
+/** Restores trust only: an audience never widens. */
+export function clearTaint(policy: Policy, flow: Flow): Flow {
+  if (!isTainted(policy, flow)) return flow;
+  const trust = startingTrust(policy, flow);
+  return {
+    ...flow,
+    label: { ...flow.label, trust },
+    startingLabel: { ...flow.startingLabel, trust },
+    taintSources: [],
+  };
+}

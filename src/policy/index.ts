@@ -1,0 +1,8 @@
+export { decide, takeOffer } from './decide.js';
+export { admit, clearTaint, hasNarrowed, isTainted, settle, startFlow } from './flow.js';
+export { describeGrant } from './grants.js';
+export { sameLabel, showLabel } from './label.js';
+export type { Policy } from './policy.js';
+export { hasOffers, isCallable } from './reach.js';
+export { outputConsult, sanitizedBody } from './sanitize.js';
+export type * from './types.js';

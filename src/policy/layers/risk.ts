@@ -1,0 +1,17 @@
+import type { Case } from '../case.js';
+import { type Finding, finding, personFinding } from '../finding.js';
+import { commandsAtStake } from '../grants.js';
+import { blame, shown } from '../wording.js';
+
+export function risk({ call, entry, script, risk }: Case, isGranted: boolean): Finding[] {
+  if (risk === undefined || risk === 'safe' || isGranted) return [];
+
+  const commands = script ? commandsAtStake(script) : [];
+  const cause = commands.length > 0 ? `: ${blame(commands)}` : '';
+  const tool = shown(call.tool);
+  return [
+    risk === 'dangerous'
+      ? finding('risk', entry.origin, `The policy marks this use of ${tool} as dangerous${cause}.`)
+      : personFinding('risk', entry.origin, `${tool} can make changes${cause}.`),
+  ];
+}

@@ -1,0 +1,19 @@
+import type { Case } from '../case.js';
+import { digest, type Finding, personFinding } from '../finding.js';
+import { isTainted } from '../flow.js';
+import { shown } from '../wording.js';
+
+export function taint({ policy, state, call, entry, risk }: Case, isGranted: boolean): Finding[] {
+  if (risk !== 'mutating' || isGranted || !isTainted(policy, state.flow)) return [];
+
+  const sources = state.flow.taintSources;
+  const cause =
+    sources.length > 0
+      ? `by the output of ${sources.map((source) => shown(source)).join(', ')}`
+      : 'as the policy no longer has its trust rank';
+  const reason = `The session is tainted ${cause}, so untrusted content may be behind this call.`;
+  // One allowed call of a tool that taints must not void the cards of its other calls.
+  const others = sources.filter((source) => source !== call.tool);
+  const key = `flow:taint:${digest(JSON.stringify(others))}`;
+  return [{ ...personFinding('flow', entry.origin, reason), key }];
+}

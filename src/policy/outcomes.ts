@@ -1,0 +1,88 @@
+import { type Assessment, coverOf } from './assess.js';
+import { type Finding, type Means, toGap } from './finding.js';
+import { launch } from './flow.js';
+import { grantOptions } from './grants.js';
+import { passageOf } from './layers/narrowing.js';
+import { isHitl } from './permits.js';
+import type { Denied, Layer, NeedsPerson, Released } from './types.js';
+
+const NO_WAY_AROUND = 'Do not try to reach the same end another way';
+
+/** What a model can still do after a hard gap. */
+const adviceAfter: Readonly<Record<Layer, string>> = {
+  denylist: `No approval can change this. ${NO_WAY_AROUND}; go on without it, and tell the person.`,
+  envelope: `${NO_WAY_AROUND}; do the rest without it, and ask the person to do this part.`,
+  risk: `No approval can change this. ${NO_WAY_AROUND}; tell the person what you needed.`,
+  flow: 'No remedy is on offer, so the same call will fail again as things stand. Meet the requirement first if you can, or tell the person.',
+  external: `${NO_WAY_AROUND}; tell the person what you needed.`,
+};
+
+function denial(gaps: readonly Finding[], offers: Denied['offers'], advice?: string): Denied {
+  const layer = gaps[0]?.layer ?? 'flow';
+  const reasons = gaps.map(({ reason }) => (/[.!?]$/.test(reason) ? reason : `${reason}.`));
+  const feedback = `The call did not run. ${reasons.join(' ')} ${advice ?? adviceAfter[layer]}`;
+  return { outcome: 'deny', layer, gaps: gaps.map(toGap), feedback, offers };
+}
+
+export function deny(gaps: readonly Finding[], advice?: string): Denied {
+  return denial(gaps, [], advice);
+}
+
+export interface Choice {
+  readonly means: Means;
+  readonly gaps: readonly Finding[];
+}
+
+export function denyWithOffers(
+  gaps: readonly Finding[],
+  choices: readonly Choice[],
+  isMoreToCome: boolean,
+): Denied {
+  const options = choices.map(({ means: { kind, name, effect } }) =>
+    kind === name ? `${kind} ${effect}` : `${kind} "${name}" ${effect}`,
+  );
+  const more = isMoreToCome ? ' The repeated call may need another offer, or a person.' : '';
+  return denial(
+    gaps,
+    choices.map(({ means: { kind, name }, gaps }) => ({ kind, name, gaps: gaps.map(toGap) })),
+    `Take one of the offers by its id, then repeat exactly the same call: ${options.join('; ')}.${more}`,
+  );
+}
+
+export function ask({ judged }: Assessment, gaps: readonly Finding[]): NeedsPerson {
+  const authorities = gaps
+    .flatMap(({ means }) => means)
+    .filter((means) => isHitl(judged.policy, means))
+    .map(({ name }) => name);
+  const script = judged.script?.written;
+  return {
+    outcome: 'ask',
+    gaps: gaps.map(toGap),
+    arguments: judged.call.arguments,
+    grantOptions: gaps.some(({ layer }) => layer === 'risk') ? grantOptions(judged) : [],
+    authorities: [...new Set(authorities)],
+    ...(script !== undefined && { command: typeof script === 'string' ? script : quote(script) }),
+  };
+}
+
+/** An argv as a person would type it, so that its words stay apart on a card. */
+function quote(argv: readonly string[]): string {
+  return argv
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(' ');
+}
+
+export function release(assessment: Assessment): Released {
+  const { judged, contract, narrowing, covers, grants } = assessment;
+  const passage = passageOf(judged, contract, narrowing && coverOf(assessment, narrowing)?.offer);
+  return {
+    outcome: 'release',
+    arguments: judged.call.arguments,
+    flow: launch(judged.policy, judged.state.flow, passage),
+    passage,
+    safe: judged.risk === 'safe',
+    // Needed or not: none may be left over to release a second run.
+    spentCovers: covers.map(({ id }) => id),
+    usedGrants: grants,
+  };
+}

@@ -44,7 +44,10 @@ export function fence({
     return undefined;
   }
 
-  function check(req: Request, ticket: string | undefined): Promise<void> | undefined {
+  /** Throws, or returns a promise only if there is something to wait for. */
+  function check(req: Request): Promise<void> | undefined {
+    const ticket = takeTicket(req);
+    if (contextOf(req).route?.route.public) return undefined;
     if (!identity.configured) {
       throw new Refusal('auth_unconfigured', 'The gateway has no way to verify callers yet.');
     }
@@ -64,14 +67,12 @@ export function fence({
   }
 
   return function fence(req, res, next) {
-    const ticket = takeTicket(req);
-    if (contextOf(req).route?.route.public) return next();
-
     let checking;
     try {
-      checking = check(req, ticket);
+      checking = check(req);
     } catch (error) {
-      return next(challenge(req, res, error));
+      next(challenge(req, res, error));
+      return;
     }
     if (checking) checking.then(next, (error: unknown) => next(challenge(req, res, error)));
     else next();

@@ -30,31 +30,40 @@ export interface Identity {
 }
 
 export function createIdentity(options: IdentityOptions): Identity {
-  const { settings, keyRing, dispatcher, metrics, isLive } = options;
-  const principalOf = principalMaker(settings.human_roles);
-  const hasKeys = settings.keys.length > 0;
-  const hasIssuers = settings.jwt.length > 0;
-
-  const local: Verifier[] = [ownTokens(keyRing, isLive)];
-  if (hasKeys) local.push(staticKeys(settings.keys, principalOf));
-  if (hasIssuers) local.push(jwtIssuers(settings.jwt, principalOf, dispatcher));
+  const { settings, keyRing, dispatcher, metrics } = options;
+  const local = localVerifiers(options);
   const validate =
-    settings.validate && validateService(settings.validate, principalOf, dispatcher, metrics);
+    settings.validate &&
+    validateService(settings.validate, principalMaker(settings.human_roles), dispatcher, metrics);
 
   return {
-    configured: hasKeys || hasIssuers || validate !== undefined,
-    hasIssuers,
+    configured: settings.keys.length > 0 || settings.jwt.length > 0 || validate !== undefined,
+    hasIssuers: settings.jwt.length > 0,
     readTicket: (ticket) => readTicket(keyRing, ticket),
     verify(token, occasion) {
-      for (const verifier of local) {
-        const verdict = verifier(token, occasion);
-        if (verdict) return occasion.resourceId === undefined ? verdict : refuseResource(verdict);
-      }
-      const verdict = validate?.(token, occasion);
+      const owned = local(token, occasion);
+      if (owned && occasion.resourceId !== undefined) return refuseResource(owned);
+      const verdict = owned ?? validate?.(token, occasion);
       if (!verdict) throw invalidToken('no verifier knows this token');
       return verdict;
     },
   };
+}
+
+/** The verifiers that come before the validate service. What they own never leaves the process. */
+export function localVerifiers({
+  settings,
+  keyRing,
+  dispatcher,
+  isLive,
+}: IdentityOptions): Verifier {
+  const principalOf = principalMaker(settings.human_roles);
+  const own = ownTokens(keyRing, isLive);
+  const keys = settings.keys.length > 0 ? staticKeys(settings.keys, principalOf) : undefined;
+  const jwt =
+    settings.jwt.length > 0 ? jwtIssuers(settings.jwt, principalOf, dispatcher) : undefined;
+  return (token, occasion) =>
+    own(token, occasion) ?? keys?.(token, occasion) ?? jwt?.(token, occasion);
 }
 
 /** Only the validate service knows who may reach a resource. A bad token is still a 401. */

@@ -75,13 +75,13 @@ export function jwtIssuers(
 }
 
 function issuerOf(token: string, issuers: readonly Issuer[]): Issuer | undefined {
-  const { iss, aud } = unverifiedClaims(token);
+  const { iss } = unverifiedClaims(token);
   if (typeof iss !== 'string') return undefined;
-  // An `iss` that is off by a slash is rejected here, with a reason, and is not passed on.
-  const named = issuers.filter(
-    ({ issuer }) => withoutTrailingSlash(issuer) === withoutTrailingSlash(iss),
+  return (
+    issuers.find(({ issuer }) => issuer === iss) ??
+    // An `iss` that is off by a slash is rejected here, with a reason, and is not passed on.
+    issuers.find(({ issuer }) => withoutTrailingSlash(issuer) === withoutTrailingSlash(iss))
   );
-  return named.find(({ audience }) => [aud].flat().includes(audience)) ?? named[0];
 }
 
 function unverifiedClaims(token: string): JWTPayload {

@@ -10,20 +10,12 @@ export type AskValidate = (
   occasion?: Occasion,
 ) => Promise<Reading>;
 
-/** `base` may come with or without a trailing slash or `/v1/validate`. */
-export function validateEndpoint(base: string): URL {
-  const url = new URL(base);
-  url.pathname = `${url.pathname.replace(/(\/v1\/validate)?\/*$/, '')}/v1/validate`;
-  return url;
-}
-
 /** The one way that the service is called, by the fence and by the contract check alike. */
 export function validateClient(
   service: { readonly url: string; readonly service_key?: string | undefined },
   dispatcher: Dispatcher,
 ): AskValidate {
-  const { origin, pathname, search } = validateEndpoint(service.url);
-  const path = pathname + search;
+  const { origin, pathname: path } = new URL(`${service.url}/v1/validate`);
 
   return (request, timeoutMs, occasion) => {
     const headers = {

@@ -27,7 +27,10 @@ export function validateService(
   /** Calls take turns in order and share one time-out, so no wait for a turn outlasts it. */
   function call(token: string, occasion: Occasion, startedAt: number): Reading | Promise<Reading> {
     const leftMs = Math.ceil(startedAt + settings.timeout_ms - performance.now());
-    if (leftMs <= 0) return { outcome: 'unavailable', why: 'had max_in_flight calls open' };
+    // Under overload, calls with hardly any time left would take every turn and all time out.
+    if (leftMs < settings.timeout_ms / 2) {
+      return { outcome: 'unavailable', why: 'had max_in_flight calls open for too long' };
+    }
     const required_role = settings.required_role ?? null;
     const resource_id = occasion.resourceId ?? settings.resource_id ?? null;
     return ask({ token, required_role, resource_id }, leftMs, occasion);

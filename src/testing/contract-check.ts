@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { getGlobalDispatcher, type Dispatcher } from 'undici';
+import { validateUrl } from '../config/fields.js';
+import { explainIssues, inPlainWords } from '../config/toml.js';
 import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
 import { visible } from '../core/text.js';
 import { validateClient } from '../identity/validate-client.js';
@@ -34,7 +36,9 @@ export interface ContractReport {
 
 export async function runContractCheck(options: ContractCheckOptions): Promise<ContractReport> {
   const { token, required_role = null, resource_id = null, timeout_ms = 5000 } = options;
-  const client = validateClient(options, options.dispatcher ?? getGlobalDispatcher());
+  const { data: url, error } = validateUrl.safeParse(options.url, { error: inPlainWords });
+  if (error) throw explainIssues(error, 'url');
+  const client = validateClient({ ...options, url }, options.dispatcher ?? getGlobalDispatcher());
   const ask = (token: string, changes = {}) =>
     client({ token, required_role, resource_id, ...changes }, timeout_ms);
   const madeUp = `postern-check-${randomUUID()}`;

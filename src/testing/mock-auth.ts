@@ -88,28 +88,21 @@ export async function startMockAuth(options: MockAuthOptions = {}): Promise<Mock
     if (mode === 'normal') send(res, ...judge(request, users.get(request.token), serviceKey));
   }
 
+  const controls = new Map<string, (req: IncomingMessage) => unknown>([
+    ['POST /_mock/mode', async (req) => setMode((await bodyOf(req)).mode)],
+    ['POST /_mock/tokens', async (req) => addTokens(await bodyOf(req))],
+    ['POST /_mock/revoke', async (req) => revoke((await bodyOf(req)).token)],
+    ['POST /_mock/reset', reset],
+    ['GET /_mock/requests', () => ({ requests })],
+  ]);
+
   async function serve(req: IncomingMessage, res: ServerResponse): Promise<void> {
-    switch (`${req.method ?? ''} ${req.url ?? ''}`) {
-      case 'POST /v1/validate':
-        return validate(asRequest(await bodyOf(req), req.headers), res);
-      case 'GET /_mock/requests':
-        return send(res, 200, { requests });
-      case 'POST /_mock/mode':
-        setMode((await bodyOf(req)).mode);
-        break;
-      case 'POST /_mock/tokens':
-        addTokens(await bodyOf(req));
-        break;
-      case 'POST /_mock/revoke':
-        revoke((await bodyOf(req)).token);
-        break;
-      case 'POST /_mock/reset':
-        reset();
-        break;
-      default:
-        return send(res, 404, { detail: 'No such route. Try POST /v1/validate.' });
-    }
-    send(res, 200, { ok: true });
+    const route = `${req.method ?? ''} ${req.url ?? ''}`;
+    const control = controls.get(route);
+    if (control) send(res, 200, (await control(req)) ?? { ok: true });
+    else if (route === 'POST /v1/validate')
+      validate(asRequest(await bodyOf(req), req.headers), res);
+    else send(res, 404, { detail: 'No such route. Try POST /v1/validate.' });
   }
 
   reset();

@@ -1,0 +1,47 @@
+import { Command } from 'commander';
+import { apiRoutes } from '../api/access.js';
+import { loadSettings, settingsFile } from '../config/load.js';
+import { createDispatcher } from '../config/outbound.js';
+import type { Flags } from '../config/overrides.js';
+import { visible } from '../core/text.js';
+import { compileRoutes } from '../proxy/routes.js';
+import type { Finding } from '../testing/index.js';
+import { checkIdentity } from './doctor/identity.js';
+import { checkListener, checkPolicy, checkStore, checkUpstreams } from './doctor/services.js';
+import { readToken } from './doctor/stdin.js';
+
+export const command = new Command('doctor')
+  .description('Check the config and all that it names. Pipe in a token to try that too.')
+  .option('--config <file>', 'the config file (default: ./postern.toml, if it exists)')
+  .option('--wait', 'wait for the token on stdin however long it takes')
+  .action(async ({ wait = false, ...flags }: Flags & { wait?: boolean }) => {
+    const settings = loadSettings(flags);
+    compileRoutes(settings, apiRoutes);
+    const source = settingsFile(flags) ?? 'the environment';
+    print([{ check: 'config', result: 'ok', detail: `read from ${source}` }]);
+
+    const dispatcher = createDispatcher(settings);
+    const checks = [
+      checkListener(settings),
+      checkPolicy(settings),
+      checkUpstreams(settings),
+      checkStore(settings),
+      checkIdentity(settings.identity, dispatcher, readToken({ wait })),
+    ];
+    const findings = (await Promise.all(checks)).flat();
+    await dispatcher.destroy();
+    print(findings);
+
+    const failed = findings.filter(({ result }) => result === 'fail').length;
+    console.log(failed === 0 ? '\nNo check failed.' : `\nFailed checks: ${failed}.`);
+    if (failed > 0) process.exitCode = 1;
+  });
+
+const marks = { ok: 'ok  ', warn: 'warn', fail: 'FAIL' };
+
+function print(findings: readonly Finding[]): void {
+  for (const { check, result, detail } of findings) {
+    const lines = `${check}: ${detail}`.split('\n').map(visible);
+    console.log(`${marks[result]}  ${lines.join('\n      ')}`);
+  }
+}

@@ -1,0 +1,77 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import { buildConnector } from 'undici';
+import { readKeyPair } from '../../config/certificates.js';
+import { connectOptions } from '../../config/outbound.js';
+import { loadPolicy } from '../../config/policy-file.js';
+import type { Settings } from '../../config/settings.js';
+import { withoutBrackets } from '../../core/address.js';
+import { MigrationDue, openStore } from '../../store/index.js';
+import type { Finding } from '../../testing/index.js';
+import { probe } from './probe.js';
+
+const CONNECT_TIMEOUT_MS = 5000;
+
+export async function checkListener({ tls }: Settings): Promise<Finding[]> {
+  if (!tls) return [];
+  const finding = await probe('tls', () => {
+    readKeyPair(tls);
+    return `${tls.cert} and its key belong together`;
+  });
+  return [finding];
+}
+
+export async function checkPolicy({ guard, limits }: Settings): Promise<Finding[]> {
+  if (!guard) return [];
+  const finding = await probe('policy', async () => {
+    await loadPolicy(guard.policy, { limits });
+    return `${guard.policy} loads`;
+  });
+  return [finding];
+}
+
+/** Connects, and sends nothing: any request to a tool server might run a tool. */
+export function checkUpstreams(settings: Settings): Promise<Finding[]> {
+  const connect = promisify(
+    buildConnector({ ...connectOptions(settings), timeout: CONNECT_TIMEOUT_MS }),
+  );
+  const origins = [settings, ...settings.route, ...settings.mcp].flatMap(({ upstream }) =>
+    upstream ? [new URL(upstream.url).origin] : [],
+  );
+  return Promise.all(
+    [...new Set(origins)].map((origin) =>
+      probe(`upstream ${origin}`, async () => {
+        const { protocol, host, hostname, port } = new URL(origin);
+        const socket = await connect({ protocol, host, port, hostname: withoutBrackets(hostname) });
+        socket?.destroy();
+        return protocol === 'https:' ? 'connects, with a trusted certificate' : 'connects';
+      }),
+    ),
+  );
+}
+
+export async function checkStore({ store: location }: Settings): Promise<Finding> {
+  return probe('store', async () => {
+    if (location === undefined || location === ':memory:') return 'in memory';
+    const isFile = !location.startsWith('postgres://');
+    // Not made here: it would belong to whoever ran this command, and not to the gateway's user.
+    if (isFile && !existsSync(location)) {
+      requireWritable(dirname(location));
+      return `${location} will be made at first start`;
+    }
+    try {
+      const store = await openStore(location, { readOnly: true });
+      await store.ping().finally(() => store.close());
+    } catch (error) {
+      if (error instanceof MigrationDue) return 'opens, and will be brought up to date at start';
+      throw error;
+    }
+    return isFile ? `${location} opens` : 'PostgreSQL answers';
+  });
+}
+
+function requireWritable(folder: string): void {
+  if (existsSync(folder)) accessSync(`${folder}/`, constants.W_OK);
+  else requireWritable(dirname(folder));
+}

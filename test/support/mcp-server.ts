@@ -24,7 +24,7 @@ export async function startMcpServer({
   replies = 'json',
   token = undefined,
   capabilities = {},
-  extend = (_server) => {},
+  extend = undefined,
 } = {}) {
   const calls = [];
   const build = (options) => {
@@ -47,7 +47,7 @@ export async function startMcpServer({
       const run = tools.find((tool) => tool.name === params.name)?.run;
       return run?.(params.arguments, context) ?? { content: [{ type: 'text', text: 'ok' }] };
     });
-    extend(server);
+    extend?.(server);
     return server;
   };
   const answer =

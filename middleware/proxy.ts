@@ -1,0 +1,101 @@
+import type { Request, RequestHandler, Response } from 'express';
+import { Refusal } from '../src/core/errors.js';
+import type { SessionEpoch } from '../src/core/principal.js';
+import type { SessionOwnership } from '../src/guard/types.js';
+import type { KeyRing } from '../src/identity/key-ring.js';
+import { issueAgentToken } from '../src/identity/tokens.js';
+import { relay, send } from '../src/proxy/forward.js';
+import { hasBody, StreamedBody } from '../src/proxy/request-body.js';
+import type { RouteMatch } from '../src/proxy/routes.js';
+import { tunnel } from '../src/proxy/tunnel.js';
+import { isHandshake } from '../src/proxy/upgrade.js';
+import type { Upstream, Upstreams } from '../src/proxy/upstreams.js';
+import { inviteBody, type BodyLimits } from './body.js';
+import { contextOf, principalOf } from './context.js';
+import { enterConversation, type Conversation } from './conversation.js';
+import { sessionChoiceOf } from './tool-call.js';
+import { callerHeaders, gatewayHeaders } from './upstream-headers.js';
+
+export interface ProxyOptions {
+  readonly upstreams: Upstreams;
+  readonly keyRing: KeyRing;
+  readonly limits: BodyLimits;
+  /** Absent when there is neither a guard nor a conversation route. */
+  readonly sessions?: SessionOwnership | undefined;
+  readonly agentTokenTtlMs?: number | undefined;
+}
+
+const HOUR_MS = 3_600_000;
+const idempotentMethods = new Set(['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE']);
+/** A body that was read goes on without its byte-order mark. */
+const ofReadBody = new Set(['content-length']);
+/** An answer that is searched for an id must not be compressed. */
+const ofSearchedAnswer = new Set([...ofReadBody, 'accept-encoding']);
+
+/** The last stage that serves: passes a request to its upstream, or says that it has none. */
+export function proxy(options: ProxyOptions): RequestHandler {
+  const { upstreams, keyRing, limits, sessions, agentTokenTtlMs = HOUR_MS } = options;
+
+  function conversationOf(req: Request, res: Response, { conversations }: RouteMatch) {
+    if (!conversations?.length) return undefined;
+    if (!sessions) throw new Error('A conversation route needs sessions.');
+    return enterConversation(req, res, conversations, sessions, limits);
+  }
+
+  function chosenSession(req: Request): Promise<SessionEpoch> | undefined {
+    const { id } = sessionChoiceOf(req);
+    if (id === undefined || !contextOf(req).admission) return undefined;
+    return sessions?.owned(principalOf(req), id);
+  }
+
+  async function pass(req: Request, res: Response, match: RouteMatch, upstream: Upstream) {
+    const upgrade = isHandshake(req) ? 'websocket' : undefined;
+    if (upgrade) requireListedOrigin(req, res);
+    const conversation = await conversationOf(req, res, match);
+    const session = conversation?.session ?? (await chosenSession(req));
+
+    const headers = callerHeaders(req, upstream, replacedHeaders(conversation));
+    headers.push(...(await gatewayHeaders(req, upstream, keyRing)));
+    if (session) {
+      const token = await issueAgentToken(keyRing, principalOf(req), session, agentTokenTtlMs);
+      headers.push('x-postern-agent-token', token);
+    }
+
+    const { method } = req;
+    const path = upstream.basePath + req.url;
+    const body = conversation?.body ?? streamedBody(req, res);
+    const repeatable = idempotentMethods.has(method);
+    const answer = await send({ upstream, method, path, headers, body, repeatable, upgrade }, res);
+    if (answer.socket) return tunnel(answer, answer.socket, res);
+    return relay(answer, res, conversation?.claimFrom?.(answer));
+  }
+
+  return function passUpstream(req, res, next) {
+    const match = contextOf(req).route;
+    const target = match?.route.target;
+    if (match && target?.kind === 'proxy')
+      return pass(req, res, match, upstreams.get(target.upstream));
+    if (target?.kind !== 'refused') return next();
+    if (target.allow !== undefined) res.setHeader('Allow', target.allow);
+    throw new Refusal(target.code, target.detail);
+  };
+}
+
+function replacedHeaders(conversation: Conversation | undefined): ReadonlySet<string> | undefined {
+  if (conversation?.body === undefined) return undefined;
+  return conversation.claimFrom ? ofSearchedAnswer : ofReadBody;
+}
+
+function streamedBody(req: Request, res: Response): StreamedBody | undefined {
+  if (!hasBody(req)) return undefined;
+  inviteBody(req, res);
+  return new StreamedBody(req);
+}
+
+/** Browsers apply no CORS to a WebSocket, so here the allow-list has to refuse. */
+function requireListedOrigin(req: Request, res: Response): void {
+  const { origin } = req.headers;
+  if (origin === undefined || res.hasHeader('access-control-allow-origin')) return;
+  if (URL.canParse(origin) && new URL(origin).host === req.host) return;
+  throw new Refusal('forbidden', 'This origin may not open a WebSocket: see cors.origins.');
+}

@@ -1,0 +1,45 @@
+import { METHODS, type IncomingMessage } from 'node:http';
+import type { RequestHandler } from 'express';
+import { Refusal } from '../src/core/errors.js';
+import { tokensIn } from '../src/proxy/hop-by-hop.js';
+import { methodOverrideHeaders } from '../src/proxy/request-headers.js';
+import type { RouteTable } from '../src/proxy/routes.js';
+import { METHOD_FIELD } from '../src/proxy/tool-arguments.js';
+import { contextOf } from './context.js';
+
+const schemeAndHost = /^https?:\/\/[^/?#\\]*\/?/i;
+
+/** Finds the request's route, as `context.route`. */
+export function route({ table }: { readonly table: RouteTable }): RequestHandler {
+  return function matchRoute(req, _res, next) {
+    if (!req.url.startsWith('/')) req.url = originForm(req.url);
+    const end = req.url.indexOf('?');
+    const path = end === -1 ? req.url : req.url.slice(0, end);
+    const query = end === -1 ? '' : req.url.slice(end + 1);
+    contextOf(req).route = table.match(req.method, path, overridesOf(req, query));
+    next();
+  };
+}
+
+/** An absolute URL's host is not the caller's to choose. */
+function originForm(target: string): string {
+  if (schemeAndHost.test(target)) return target.replace(schemeAndHost, '/');
+  throw new Refusal('bad_request', 'The request target must be a path.');
+}
+
+/** The other methods that an upstream might run this request as. */
+function overridesOf({ headers }: IncomingMessage, query: string): string[] | undefined {
+  let named = '';
+  for (const name of methodOverrideHeaders) {
+    if (name in headers) named += `,${String(headers[name])}`;
+  }
+  if (query.includes(METHOD_FIELD) || query.includes('%')) {
+    named += new URLSearchParams(query)
+      .getAll(METHOD_FIELD)
+      .map((each) => `,${each}`)
+      .join('');
+  }
+  if (named === '') return undefined;
+  const tokens = tokensIn(named.toUpperCase());
+  return METHODS.filter((method) => tokens.includes(method));
+}

@@ -1,0 +1,76 @@
+import type { Request, RequestHandler, Response } from 'express';
+import { Refusal } from '../src/core/errors.js';
+import type { Guard } from '../src/guard/types.js';
+import type { KeyRing } from '../src/identity/key-ring.js';
+import type { UpstreamRequest } from '../src/proxy/forward.js';
+import { fill, REST, type Params } from '../src/proxy/pattern.js';
+import type { ToolTarget } from '../src/proxy/routes.js';
+import { isDotSegment } from '../src/proxy/spellings.js';
+import { placeArguments, writeQuery, type Places } from '../src/proxy/tool-arguments.js';
+import { runTool } from '../src/proxy/tool-run.js';
+import type { Upstreams } from '../src/proxy/upstreams.js';
+import type { BodyLimits } from './body.js';
+import { contextOf } from './context.js';
+import { readToolCall } from './tool-call.js';
+import { gatewayHeaders } from './upstream-headers.js';
+
+export interface ToolOptions {
+  readonly guard: Guard;
+  readonly upstreams: Upstreams;
+  readonly keyRing: KeyRing;
+  readonly limits: BodyLimits;
+}
+
+/** Serves tool routes: the guard decides, and the tool gets a request built from what it checked. */
+export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): RequestHandler {
+  async function callTool(req: Request, res: Response, target: ToolTarget, params: Params) {
+    const isArgument = ([name]: [string, string]) => !target.nameParams.includes(name);
+    const { call, places } = await readToolCall(req, res, {
+      tool: fill(target.name, (name) => params[name]),
+      route: target.path.pathWith(params),
+      params: Object.fromEntries(Object.entries(params).filter(isArgument)),
+      limits,
+    });
+    const release = await guard.before(call);
+
+    await runTool(guard, release, res, async (): Promise<UpstreamRequest> => {
+      const rewritten = release.arguments !== call.arguments;
+      const { path, query, bodyText } = rewritten
+        ? placeArguments(release.arguments, places)
+        : places;
+      if (rewritten) requireSameEndpoint(places, path);
+
+      const upstream = upstreams.get(target.upstream);
+      const headers = await gatewayHeaders(req, upstream, keyRing);
+      const unlessOwn = (name: string, value: string) =>
+        name in target.upstream.headers || headers.push(name, value);
+      unlessOwn('accept-encoding', 'identity');
+      if (bodyText) unlessOwn('content-type', 'application/json');
+      return {
+        upstream,
+        method: req.method,
+        path: upstream.basePath + target.path.pathWith({ ...params, ...path }) + writeQuery(query),
+        headers,
+        body: bodyText,
+      };
+    });
+  }
+
+  return function guardToolCall(req, res, next) {
+    const match = contextOf(req).route;
+    if (match?.route.target.kind !== 'tool') return next();
+    return callTool(req, res, match.route.target, match.params);
+  };
+}
+
+/** A rewritten path argument that is missing, or more than a segment, would call something else. */
+function requireSameEndpoint(before: Places, path: Params): void {
+  for (const [name, original] of Object.entries(before.path)) {
+    const value = path[name] ?? '';
+    const segments = name === REST ? value.split('/') : [value];
+    const fits = (each: string) =>
+      each !== '' && !/[/\\]|%(2[5ef]|5c)/i.test(each) && !isDotSegment(each);
+    if (value === original || segments.every(fits)) continue;
+    throw new Refusal('guard_unavailable', `A sanitizer left no "${name}" that fits in the path.`);
+  }
+}

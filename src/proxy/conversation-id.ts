@@ -1,0 +1,66 @@
+import { Refusal } from '../core/errors.js';
+import { isJsonObject, stringifyMember, type JsonObject } from '../core/json.js';
+import { fold, isDotSegment } from './spellings.js';
+
+const MAX_ID_LENGTH = 512;
+const uuid = /^(?:urn:)?(?:uuid:)?\{?((?:-?[\da-f]){32})\}?$/;
+const wholeNumber = /^\+?0*(\d+?)(?:\.0*)?$/;
+
+/**
+ * Equal for ids that some upstream takes for one: a database that ignores case, a UUID parser,
+ * an integer column. To fold too much only keeps a second caller from an id of their own.
+ */
+export function conversationKey(id: string): string {
+  // Where an id names a file, `./a` and `/data/a` are `a`.
+  const isPathLike = id.split('/').some((part) => part.trim() === '' || isDotSegment(part));
+  if (isPathLike || /[\\\p{Cc}]/u.test(id) || id.length > MAX_ID_LENGTH) {
+    throw badId(
+      `must be 1 to ${MAX_ID_LENGTH} characters, and not a file path. For a new conversation, leave it out`,
+    );
+  }
+  const key = fold(id.normalize('NFKC'));
+  const digits = uuid.exec(key)?.[1]?.replaceAll('-', '') ?? key;
+  const integer = wholeNumber.exec(digits)?.[1];
+  if (integer !== undefined) return integer;
+  return /^\+?[\d.]+e[+-]?\d{1,2}$/.test(digits) && Number.isSafeInteger(Number(digits))
+    ? String(Number(digits))
+    : digits;
+}
+
+/** The ids under a field such as `session_id` or `config.thread_id`, however its name is spelled. */
+export function idsInJson(object: JsonObject, field: string): string[] {
+  const [first = '', ...rest] = field.split('.');
+  const wanted = nameKey(first);
+  return Object.entries(object).flatMap(([name, value]) => {
+    if (value === null || nameKey(name) !== wanted) return [];
+    if (rest.length > 0) {
+      if (isJsonObject(value)) return idsInJson(value, rest.join('.'));
+      throw badId(`must be inside an object, and ${JSON.stringify(name)} is not one`);
+    }
+    if (typeof value === 'string') return [value];
+    if (typeof value === 'number') return [stringifyMember(object, name)];
+    throw badId('must be a string or a number');
+  });
+}
+
+export function idsInQuery(query: string, field: string): string[] {
+  const wanted = [nameKey(field), nameKey(lastNameOf(field))];
+  // Some parsers also split at a semicolon.
+  return [query, query.replaceAll(';', '&')]
+    .flatMap((each) => [...new URLSearchParams(each)])
+    .filter(([name]) => wanted.includes(nameKey(name.replace(/\[\d*\]$/, ''))))
+    .map(([, value]) => value);
+}
+
+export function lastNameOf(field: string): string {
+  return field.slice(field.lastIndexOf('.') + 1);
+}
+
+/** Go and .NET match names in any case; protobuf and pydantic take `sessionId` for `session_id`. */
+function nameKey(name: string): string {
+  return fold(name).replace(/[\s_.[\]-]/g, '');
+}
+
+function badId(fault: string): Refusal {
+  return new Refusal('bad_request', `The conversation's id ${fault}.`);
+}

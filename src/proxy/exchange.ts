@@ -1,0 +1,179 @@
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import { StreamedBody } from './request-body.js';
+import { isLostConnection, UpstreamFailure } from './upstream-failure.js';
+import type { Upstream } from './upstreams.js';
+
+export interface UpstreamRequest {
+  readonly upstream: Upstream;
+  readonly method: string;
+  /** The whole path on the upstream, with any query. */
+  readonly path: string;
+  /** Name, value, name, value. */
+  readonly headers: string[];
+  readonly body?: string | StreamedBody | undefined;
+  /** Whether it may go a second time when its connection is lost. Never so for a tool call. */
+  readonly repeatable?: boolean;
+  readonly upgrade?: 'websocket' | undefined;
+}
+
+export interface Answer {
+  readonly status: number;
+  readonly statusText: string;
+  readonly headers: IncomingHttpHeaders;
+  /** The connection, if the upstream switched protocols. */
+  readonly socket?: Duplex | undefined;
+  /** Whether `read` has given all that there is. */
+  readonly finished: boolean;
+  /** Whether `read` would not have to wait. */
+  readonly ready: boolean;
+  /** What has come since the last read, or undefined at the end. Fails with an UpstreamFailure. */
+  read(): Promise<Buffer | undefined>;
+}
+
+const MAX_UNREAD_BYTES = 64 * 1024;
+
+/**
+ * One request to an upstream, and its answer as it arrives. Being pulled by `read`, it lets a
+ * short answer leave in one write, and needs no stream for each request.
+ */
+export class Exchange implements Dispatcher.DispatchHandler, Answer {
+  status = 0;
+  statusText = '';
+  headers: IncomingHttpHeaders = {};
+  socket: Duplex | undefined;
+
+  #controller: Dispatcher.DispatchController | undefined;
+  #repeated = false;
+  #unread: Buffer[] = [];
+  #unreadBytes = 0;
+  #ended = false;
+  #failure: UpstreamFailure | undefined;
+  #wake: (() => void) | undefined;
+
+  constructor(
+    private readonly request: UpstreamRequest,
+    private readonly res: ServerResponse,
+  ) {}
+
+  async start(): Promise<Answer> {
+    if (this.#callerHasGone()) this.#abandon();
+    else {
+      this.res.on('close', () => this.#abandon());
+      this.#dispatch(this.request.upstream.pool);
+    }
+    while (this.status === 0) await this.#news();
+    return this;
+  }
+
+  get finished(): boolean {
+    return this.#ended && this.#unreadBytes === 0;
+  }
+
+  get ready(): boolean {
+    return this.#ended || this.#unreadBytes > 0;
+  }
+
+  async read(): Promise<Buffer | undefined> {
+    while (!this.ready) await this.#news();
+    const bytes = this.#unread.length > 1 ? Buffer.concat(this.#unread) : this.#unread[0];
+    this.#unread = [];
+    this.#unreadBytes = 0;
+    this.#controller?.resume();
+    return bytes;
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    // undici may itself put a request back in its queue.
+    const isSecondSending = this.#controller !== undefined && !this.request.repeatable;
+    if (isSecondSending) controller.abort(new Error('its connection was lost'));
+    else if (this.#callerHasGone()) controller.abort(new Error('the caller left'));
+    else this.#controller = controller;
+  }
+
+  onRequestUpgrade(_: unknown, status: number, headers: IncomingHttpHeaders, socket: Duplex): void {
+    this.socket = socket.on('error', () => socket.destroy());
+    this.#ended = true;
+    this.onResponseStart(undefined, status, headers);
+  }
+
+  onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders, text = ''): void {
+    if (status < 200 && !this.socket) return;
+    this.status = status;
+    this.statusText = text;
+    this.headers = headers;
+    this.#wake?.();
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (chunk.length === 0) return;
+    this.#unread.push(chunk);
+    this.#unreadBytes += chunk.length;
+    if (this.#unreadBytes >= MAX_UNREAD_BYTES) controller.pause();
+    this.#wake?.();
+  }
+
+  onResponseEnd(): void {
+    this.#ended = true;
+    this.#releaseBody();
+    this.#wake?.();
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    if (!this.#mayRepeatAfter(error)) return this.#fail(error);
+    this.#repeated = true;
+    // The pool's other idle connections may be as stale as this one was.
+    this.#dispatch(this.request.upstream.freshPool);
+  }
+
+  #dispatch(pool: Dispatcher): void {
+    const { upstream, method, path, headers, body, upgrade, repeatable = false } = this.request;
+    pool.dispatch(
+      {
+        method,
+        path,
+        headers,
+        body: body instanceof StreamedBody ? body.open(repeatable && !this.#repeated) : body,
+        upgrade,
+        idempotent: repeatable,
+        headersTimeout: upstream.settings.headers_timeout_ms,
+        bodyTimeout: upstream.settings.idle_timeout_ms,
+      },
+      this,
+    );
+  }
+
+  #mayRepeatAfter(error: Error): boolean {
+    const { repeatable, body } = this.request;
+    if (!repeatable || this.#repeated || this.status !== 0 || this.#failure) return false;
+    return isLostConnection(error) && (!(body instanceof StreamedBody) || body.canReopen);
+  }
+
+  #callerHasGone(): boolean {
+    return this.res.destroyed || this.res.writableEnded;
+  }
+
+  #abandon(): void {
+    this.socket?.destroy();
+    if (this.#ended) return;
+    const reason = new Error('the caller left');
+    this.#fail(reason);
+    this.#controller?.abort(reason);
+  }
+
+  #fail(error: Error): void {
+    this.#failure ??= new UpstreamFailure(error, this.#controller !== undefined);
+    this.#releaseBody();
+    this.#wake?.();
+  }
+
+  #releaseBody(): void {
+    if (this.request.body instanceof StreamedBody) this.request.body.discard();
+  }
+
+  #news(): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    return new Promise((resolve) => (this.#wake = resolve));
+  }
+}

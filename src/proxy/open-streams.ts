@@ -1,0 +1,83 @@
+import type { ServerResponse } from 'node:http';
+import { asRefusal, Refusal } from '../core/errors.js';
+import type { Admission } from '../identity/types.js';
+
+export interface Watched {
+  readonly res: ServerResponse;
+  /** Absent on a public route. */
+  readonly admission: Admission | undefined;
+  readonly recheckMs: number;
+  readonly end: (res: ServerResponse, refusal: Refusal) => void;
+}
+
+interface Watch {
+  readonly stream: Watched;
+  dueAt: number;
+  afterOutage: boolean;
+}
+
+const SWEEP_MS = 100;
+
+/**
+ * Every response in progress; one whose head has left is an open stream. One timer serves them
+ * all, so a short request costs an entry in a set.
+ */
+export class OpenStreams {
+  readonly #watches = new Set<Watch>();
+  #sweeper: NodeJS.Timeout | undefined;
+
+  get size(): number {
+    return this.#open().length;
+  }
+
+  watch(stream: Watched): void {
+    const { res } = stream;
+    if (res.destroyed) return;
+    const watch = { stream, dueAt: Date.now() + stream.recheckMs, afterOutage: false };
+    this.#watches.add(watch);
+    res.on('close', () => this.#watches.delete(watch));
+    this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
+  }
+
+  endAll(refusal: Refusal): void {
+    for (const watch of this.#open()) this.#end(watch, refusal);
+  }
+
+  #open(): Watch[] {
+    return [...this.#watches].filter(({ stream }) => stream.res.headersSent);
+  }
+
+  #sweep(): void {
+    const now = Date.now();
+    for (const watch of this.#watches) {
+      const { res, admission } = watch.stream;
+      // A pipelined response that never got the socket has no `close` of its own.
+      if (!res.socket && res.req.socket.destroyed) res.destroy().emit('close');
+      if (!admission || !res.headersSent) continue;
+      if (now >= (admission.expiresAt ?? Infinity)) {
+        this.#end(watch, new Refusal('invalid_token', 'The token has expired.'));
+      } else if (now + SWEEP_MS > watch.dueAt) void this.#recheck(watch, admission);
+    }
+    if (this.#watches.size > 0) return;
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
+  }
+
+  async #recheck(watch: Watch, admission: Admission): Promise<void> {
+    const nextAt = Date.now() + watch.stream.recheckMs;
+    watch.dueAt = Infinity;
+    try {
+      await admission.recheck();
+      watch.afterOutage = false;
+    } catch (error) {
+      const refusal = asRefusal(error);
+      if (refusal.status < 500 || watch.afterOutage) return this.#end(watch, refusal);
+      watch.afterOutage = true;
+    }
+    watch.dueAt = nextAt;
+  }
+
+  #end(watch: Watch, refusal: Refusal): void {
+    if (this.#watches.delete(watch)) watch.stream.end(watch.stream.res, refusal);
+  }
+}

@@ -1,0 +1,94 @@
+import { METHODS } from 'node:http';
+import { ConfigError } from '../core/errors.js';
+import { decode, fold, isDotSegment } from './spellings.js';
+
+export type Params = Readonly<Record<string, string>>;
+
+/** The name of what a final `*` matched. */
+export const REST = '*';
+
+const placeholder = /\{([^{}]*)\}/g;
+const paramSegment = /^\{([A-Za-z_][\w-]*)\}$/;
+
+/** A route's `match`, such as `GET /api/projects/{id}/*`. */
+export class Pattern {
+  readonly method: string | undefined;
+  readonly path: string;
+  /** For each segment before any `*`: its folded literal, or undefined for a parameter. */
+  readonly keys: readonly (string | undefined)[];
+  readonly hasRest: boolean;
+  /** Matches the paths that are spelled as this pattern is. */
+  readonly asWritten: RegExp;
+  readonly #positions = new Map<string, number>();
+
+  constructor(text: string) {
+    const [, method, path] = /^(?:([A-Za-z-]+)\s+)?(\/\S*)$/.exec(text.trim()) ?? [];
+    if (path === undefined) {
+      throw new ConfigError('Write an optional method and a path, as in "GET /api/items/{id}".');
+    }
+    this.method = method?.toUpperCase();
+    if (this.method !== undefined && !METHODS.includes(this.method)) {
+      throw new ConfigError(`${this.method} is not an HTTP method. Leave it out to match any.`);
+    }
+    if (path.includes('//')) throw new ConfigError('The path has a doubled slash.');
+
+    this.path = path.replace(/[^\x21-\x7e]+/g, encodeURIComponent);
+    this.hasRest = path.endsWith(`/${REST}`);
+    const segments = this.path.split('/').filter(Boolean);
+    if (this.hasRest) segments.pop();
+    this.keys = segments.map((segment, position) => this.#keyOf(segment, position));
+
+    const source = this.path
+      .replace(/[.+^$()|[\]]/g, '\\$&')
+      .replace(REST, '.*')
+      .replace(placeholder, '[^/]+');
+    this.asWritten = new RegExp(`^${source}$`);
+  }
+
+  hasParam(name: string): boolean {
+    return this.#positions.has(name);
+  }
+
+  /** The parameters in `segments`, which must be ones that this pattern matches. */
+  paramsIn(segments: readonly string[]): Params {
+    const params: Record<string, string> = {};
+    for (const [name, position] of this.#positions) params[name] = segments[position] ?? '';
+    if (this.hasRest) params[REST] = segments.slice(this.keys.length).join('/');
+    return params;
+  }
+
+  /** The one spelling of the path with these parameters. */
+  pathWith(params: Params): string {
+    const valueOf = (name: string) => encodeURIComponent(params[name] ?? '');
+    const fixed = this.hasRest ? this.path.slice(0, -1) : this.path;
+    const rest = this.hasRest ? valueOf(REST).replaceAll('%2F', '/') : '';
+    return fill(fixed, valueOf) + rest;
+  }
+
+  #keyOf(segment: string, position: number): string | undefined {
+    const name = paramSegment.exec(segment)?.[1];
+    if (name !== undefined) {
+      if (this.hasParam(name)) throw new ConfigError(`The path has {${name}} twice.`);
+      this.#positions.set(name, position);
+      return undefined;
+    }
+    if (/[{}*]|^:/.test(segment)) {
+      throw new ConfigError(
+        `"${segment}" is not a pattern: {name} stands for one whole segment, and a final /* for the rest.`,
+      );
+    }
+    if (/[?#;\\]/.test(segment) || isDotSegment(decode(segment))) {
+      throw new ConfigError('Write the path alone: no query, ";", backslash or dot segment.');
+    }
+    return fold(decode(segment));
+  }
+}
+
+/** The names in a template such as `project:{id}`. */
+export function namesIn(template: string): string[] {
+  return Array.from(template.matchAll(placeholder), ([, name = '']) => name);
+}
+
+export function fill(template: string, valueOf: (name: string) => string | undefined): string {
+  return template.replace(placeholder, (_, name: string) => valueOf(name) ?? '');
+}

@@ -1,0 +1,42 @@
+import type { OutgoingHttpHeader, ServerResponse } from 'node:http';
+import type { Answer } from './exchange.js';
+import { hopByHopTest, tokensIn } from './hop-by-hop.js';
+
+const EXPOSED = 'access-control-expose-headers';
+const plainStatusText = /^[\x20-\x7e]+$/;
+/** Types that run nothing, so the gateway's policy for pages cannot break them. */
+const inertType = /^(application\/([\w.-]+\+)?json|text\/(plain|event-stream))\b/i;
+
+/** Merges an upstream's status and headers with those that the stages have set on `res`. */
+export function adoptHead(
+  { status, statusText, headers }: Pick<Answer, 'status' | 'statusText' | 'headers'>,
+  res: ServerResponse,
+): void {
+  res.statusCode = status;
+  if (plainStatusText.test(statusText)) res.statusMessage = statusText;
+  // A 304 has no type, and its headers replace those of the page in the browser's cache.
+  if (!inertType.test(String(headers['content-type']))) {
+    res.removeHeader('content-security-policy');
+    res.removeHeader('cross-origin-opener-policy');
+  }
+
+  const isHopByHop = hopByHopTest(headers.connection);
+  for (const name in headers) {
+    const value = headers[name];
+    if (value === undefined || isHopByHop(name) || name === 'x-request-id') continue;
+    if (name === 'vary' || (name === EXPOSED && res.hasHeader(EXPOSED))) {
+      res.setHeader(name, union(res.getHeader(name), value));
+    } else if (name === 'set-cookie') res.appendHeader(name, value);
+    // Only the allow-list says who may read an answer.
+    else if (!name.startsWith('access-control-')) res.setHeader(name, value);
+  }
+}
+
+export function isEncoded(contentEncoding: OutgoingHttpHeader | undefined): boolean {
+  return contentEncoding !== undefined && contentEncoding !== 'identity';
+}
+
+function union(ours: OutgoingHttpHeader | undefined, theirs: string | string[]): string {
+  const tokens = tokensIn(`${String(ours ?? '')},${String(theirs)}`);
+  return [...new Map(tokens.map((token) => [token.toLowerCase(), token])).values()].join(', ');
+}

@@ -1,0 +1,121 @@
+import type { Params, Pattern } from './pattern.js';
+import type { Route } from './routes.js';
+import { fold, type Reading } from './spellings.js';
+
+export interface Entry {
+  /** Where it was declared, such as `route[3]`. */
+  readonly source: string;
+  readonly pattern: Pattern;
+  readonly route: Route;
+  /** Whether it also catches lenient spellings, and the unlisted paths beneath it. */
+  readonly restricts: boolean;
+  /** Whether nothing may reach its path but through the guard. */
+  readonly guarded: boolean;
+  readonly resourceId?: string | undefined;
+  readonly conversation?: ConversationSource | undefined;
+}
+
+export interface ConversationSource {
+  readonly place: 'body' | 'path';
+  readonly name: string;
+}
+
+export interface Hit {
+  readonly entry: Entry;
+  readonly params: Params;
+  readonly fit: 'written' | 'lenient' | 'beneath' | 'other-method';
+  /** The entries that share its path. */
+  readonly siblings: readonly Entry[];
+}
+
+class Branch {
+  readonly literals = new Map<string, Branch>();
+  param: Branch | undefined;
+  readonly ending: Entry[] = [];
+  readonly withRest: Entry[] = [];
+
+  child(key: string | undefined): Branch {
+    if (key === undefined) return (this.param ??= new Branch());
+    const child = this.literals.get(key) ?? new Branch();
+    this.literals.set(key, child);
+    return child;
+  }
+}
+
+/** Routes by segment, so that a lookup costs the path's length and not the table's. */
+export class RouteTree {
+  readonly #root = new Branch();
+
+  /** Adds `entry`, unless it ties with an earlier one, which is then returned. */
+  add(entry: Entry): Entry | undefined {
+    const { keys, hasRest } = entry.pattern;
+    const branch = keys.reduce((parent, key) => parent.child(key), this.#root);
+    const siblings = hasRest ? branch.withRest : branch.ending;
+    const tie = siblings.find((other) => ties(entry, other));
+    if (tie) return tie;
+    siblings.push(entry);
+    siblings.sort((a, b) => precedence(a) - precedence(b));
+    return undefined;
+  }
+
+  /**
+   * The routes that catch one reading of `path`, most specific first. The list ends at the first
+   * that `path` matches as written: no upstream would look further.
+   */
+  search(method: string, path: string, segments: Reading): Hit[] {
+    const hits: Hit[] = [];
+    const hit = (entry: Entry, fit: Hit['fit'], siblings: readonly Entry[]) =>
+      hits.push({ entry, fit, siblings, params: entry.pattern.paramsIn(segments) });
+
+    const tryEntries = (entries: readonly Entry[]): boolean => {
+      for (const entry of entries) {
+        if (!takes(entry, method)) continue;
+        const written = entry.pattern.asWritten.test(path);
+        if (written || entry.restricts) hit(entry, written ? 'written' : 'lenient', entries);
+        if (written) return true;
+      }
+      const guarded = hits.length === 0 && entries.find((entry) => entry.guarded);
+      if (guarded) hit(guarded, 'other-method', entries);
+      return false;
+    };
+
+    const visit = (branch: Branch | undefined, depth: number): boolean => {
+      if (!branch) return false;
+      const segment = segments[depth];
+      if (segment === undefined) return tryEntries(branch.ending) || tryEntries(branch.withRest);
+      const found =
+        (branch.literals.size > 0 && visit(branch.literals.get(fold(segment)), depth + 1)) ||
+        visit(branch.param, depth + 1) ||
+        tryEntries(branch.withRest);
+      const above = hits.length === 0 && catcherBeneath(branch.ending, method);
+      if (above) hit(above, 'beneath', branch.ending);
+      return found;
+    };
+
+    visit(this.#root, 0);
+    return hits;
+  }
+}
+
+function takes({ pattern, route }: Entry, method: string): boolean {
+  if (pattern.method === undefined || pattern.method === method) return true;
+  return method === 'HEAD' && pattern.method === 'GET' && !route.public;
+}
+
+function catcherBeneath(entries: readonly Entry[], method: string): Entry | undefined {
+  return (
+    entries.find((entry) => entry.guarded && entry.restricts) ??
+    entries.find((entry) => entry.restricts && takes(entry, method))
+  );
+}
+
+/** A named method before none, and HEAD before the GET that would stand in for it. */
+function precedence({ pattern: { method } }: Entry): number {
+  if (method === undefined) return 2;
+  return method === 'GET' ? 1 : 0;
+}
+
+function ties(a: Entry, b: Entry): boolean {
+  if (a.pattern.method !== b.pattern.method) return false;
+  return a.restricts || b.restricts || a.pattern.asWritten.source === b.pattern.asWritten.source;
+}

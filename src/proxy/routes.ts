@@ -1,0 +1,138 @@
+import type { UpstreamSettings } from '../config/settings.js';
+import { ConfigError, type RefusalCode } from '../core/errors.js';
+import type { Params, Pattern } from './pattern.js';
+import {
+  builtInEntry,
+  mcpEntry,
+  notFound,
+  OWN_PREFIX,
+  routeEntry,
+  sideDoors,
+  type BuiltInRoute,
+  type RouteSources,
+} from './route-entries.js';
+import { RouteTree, type ConversationSource, type Hit } from './route-tree.js';
+import { chooseRoute } from './route-choice.js';
+import { fold, readingsOf, type Reading } from './spellings.js';
+
+export interface ToolTarget {
+  readonly kind: 'tool';
+  /** A template, such as `host/agent/{name}`. */
+  readonly name: string;
+  readonly nameParams: readonly string[];
+  readonly path: Pattern;
+  readonly upstream: UpstreamSettings;
+}
+
+export interface McpTarget {
+  readonly kind: 'mcp';
+  readonly name: string;
+  readonly path: string;
+  readonly upstream: UpstreamSettings;
+}
+
+/** Said only behind the fence, so that strangers cannot map the routes. */
+export interface RefusedTarget {
+  readonly kind: 'refused';
+  readonly code: RefusalCode;
+  readonly detail: string;
+  readonly allow?: string;
+}
+
+export type Target =
+  | { readonly kind: 'api' }
+  | { readonly kind: 'proxy'; readonly upstream: UpstreamSettings }
+  | ToolTarget
+  | McpTarget
+  | RefusedTarget;
+
+export interface Route {
+  /** Bounded, so it can label a metric. */
+  readonly pattern: string;
+  readonly public: boolean;
+  readonly agentToken: boolean;
+  readonly roles?: readonly string[] | undefined;
+  /** Other routes that an upstream could take the request for. Their roles are needed too. */
+  readonly also?: readonly Route[];
+  readonly target: Target;
+}
+
+export interface RouteMatch {
+  readonly route: Route;
+  readonly params: Params;
+  readonly resourceId?: string | undefined;
+  /** Each place where the request may name a conversation. */
+  readonly conversations?: readonly (ConversationSource & { readonly params: Params })[];
+}
+
+export interface RouteTable {
+  /** `overrides` are methods that the request asks to be taken for. Fails on a malformed path. */
+  match(method: string, path: string, overrides?: readonly string[]): RouteMatch;
+}
+
+export function compileRoutes(
+  settings: RouteSources,
+  builtIn: readonly BuiltInRoute[],
+): RouteTable {
+  const tree = new RouteTree();
+  const entries = [
+    ...builtIn.map(builtInEntry),
+    ...settings.route.map((route, index) => routeEntry(route, index, settings)),
+    ...settings.mcp.map((mount, index) => mcpEntry(mount, index, settings)),
+  ];
+  for (const entry of entries) {
+    const tie = tree.add(entry);
+    if (!tie) continue;
+    throw new ConfigError(
+      `${entry.source}: "${entry.route.pattern}" ties with ${tie.source}, "${tie.route.pattern}". Merge them, or make one more specific.`,
+    );
+  }
+  // A door that ties has a route of its own, which is the operator's word on it.
+  for (const door of sideDoors(entries, settings)) tree.add(door);
+
+  const { upstream } = settings;
+  const unserved = unlisted(notFound);
+  const unmatched =
+    upstream && settings.unmatched === 'proxy' ? unlisted({ kind: 'proxy', upstream }) : unserved;
+
+  return {
+    match(method, path, overrides = []) {
+      const readings = readingsOf(path);
+      const searchAs = (each: string) => searchAll(tree, each, path, readings);
+      const hits = searchAs(method);
+
+      const first = hits[0]?.[0];
+      if (first?.entry.route.target.kind === 'api') {
+        return { route: first.entry.route, params: first.params };
+      }
+      if (readings.some(isOwn)) return unserved;
+      return chooseRoute(hits, overrides.flatMap(searchAs)) ?? unmatched;
+    },
+  };
+}
+
+function unlisted(target: Target): RouteMatch {
+  return { route: { pattern: 'unmatched', public: false, agentToken: false, target }, params: {} };
+}
+
+function isOwn(reading: Reading): boolean {
+  return fold(reading.find(Boolean) ?? '') === OWN_PREFIX;
+}
+
+/** One list of hits for each reading. */
+function searchAll(tree: RouteTree, method: string, path: string, readings: Reading[]): Hit[][] {
+  const lists = readings.map((reading) => tree.search(method, path, reading.filter(Boolean)));
+  const first = lists[0]?.[0];
+  if (first?.fit === 'written' && !first.entry.pattern.hasRest) return lists;
+
+  // Fastify and its like let a parameter be empty: `/items/` runs the handler of `/items/{id}`.
+  for (const reading of readings.filter((each) => each.includes(''))) {
+    const hits = tree
+      .search(method, path, reading)
+      .filter(
+        ({ entry }) => entry.restricts && entry.pattern.keys.some((_, i) => reading[i] === ''),
+      );
+    if (hits.length > 0) lists.push(hits);
+  }
+  return lists;
+}

@@ -1,0 +1,64 @@
+import { unescape } from 'node:querystring';
+import { Refusal } from '../core/errors.js';
+
+/** One way to read a path: its segments, decoded once, empty ones included. */
+export type Reading = readonly string[];
+
+/** No server reads these characters in more than one way. */
+const plainPath = /^(?:\/[\w~:@=,+-][\w.~:@=,+-]*)*\/?$/;
+const MAX_READINGS = 16;
+
+/** What some servers do to a path before they route it, in the order that they would. */
+const leniencies: readonly ((path: string) => string)[] = [
+  // `new URL('//a/b', base)` takes `a` for a host.
+  (path) => path.replace(/^\/{2,}[^/]*\/?/, '/'),
+  // Servlet containers drop each segment's parameters.
+  (path) => path.replace(/;[^/]*/g, ''),
+  // Behind a proxy that decodes, everything is decoded twice.
+  (path) => path.replace(/%(?:3\d|[46][1-6])/g, decode).replace(/%(?:25)+(?=[\da-f]{2})/gi, '%'),
+  // WSGI and ASGI servers decode before they split, and Windows splits at a backslash too.
+  (path) => path.replace(/%2f|%5c/gi, '/'),
+  (path) => path.replace(/(?:;|%3b)[^/]*/gi, ''),
+];
+
+/** Some take a semicolon for the start of the query, and a decoded `?`, `#` or NUL for the end. */
+const cutShort = (path: string) => path.replace(/(?:;|%3f|%23|%00).*/i, '');
+
+/** Every way that an upstream could read `path`, the strictest first. */
+export function readingsOf(path: string): Reading[] {
+  if (plainPath.test(path)) return [path.slice(1).split('/')];
+  if (/[\\#]/.test(path)) throw badPath('has a backslash or a "#" that is not percent-encoded');
+
+  const spellings = new Set([path.replace(/[\x80-\xff]/g, escapeByte)]);
+  for (const lenient of leniencies) {
+    for (const spelling of [...spellings]) spellings.add(lenient(spelling));
+  }
+  for (const spelling of [...spellings]) spellings.add(cutShort(spelling));
+  if (spellings.size > MAX_READINGS) throw badPath('can be read in too many ways');
+
+  const readings = [...spellings].map((spelling) => spelling.slice(1).split('/').map(decode));
+  if (readings.some((reading) => reading.some(isDotSegment))) throw badPath('has a dot segment');
+  return readings;
+}
+
+/** Equal for segments that a lenient server takes for the same. */
+export function fold(segment: string): string {
+  // Through upper case, so that the long s and the dotless i meet their ASCII twins.
+  return segment.trim().toUpperCase().toLowerCase();
+}
+
+export function decode(segment: string): string {
+  return segment.includes('%') ? unescape(segment) : segment;
+}
+
+export function isDotSegment(segment: string): boolean {
+  return /^\s*\.\.?\s*$/.test(segment);
+}
+
+function escapeByte(byte: string): string {
+  return `%${byte.charCodeAt(0).toString(16)}`;
+}
+
+function badPath(fault: string): Refusal {
+  return new Refusal('bad_request', `The path ${fault}.`);
+}

@@ -1,0 +1,65 @@
+import { Pool } from 'undici';
+import type { ConnectOptions } from '../config/outbound.js';
+import type { UpstreamSettings } from '../config/settings.js';
+
+export interface Upstream {
+  readonly settings: UpstreamSettings;
+  readonly origin: string;
+  /** The URL's path, as written. */
+  readonly path: string;
+  /** The same without a final slash, to put before a request's path. */
+  readonly basePath: string;
+  /** The upstream's own headers, as name, value, name, value. */
+  readonly headers: readonly string[];
+  readonly pool: Pool;
+  /** Opens a connection for each request. */
+  readonly freshPool: Pool;
+}
+
+export interface Upstreams {
+  get(settings: UpstreamSettings): Upstream;
+  close(): Promise<void>;
+}
+
+/** An upstream's cookies and policies can outgrow Node's default of 16 KiB. */
+const MAX_HEADER_BYTES = 64 * 1024;
+
+/** Connections by origin. They outlast a reload, as do the streams that run on them. */
+export function createUpstreams({ connect }: { readonly connect: ConnectOptions }): Upstreams {
+  const upstreams = new WeakMap<UpstreamSettings, Upstream>();
+  const pools = new Map<string, Pool>();
+
+  function poolFor(origin: string, timeout: number, pipelining: 0 | 1): Pool {
+    const key = `${origin} ${timeout} ${pipelining}`;
+    const options = {
+      connect: { ...connect, timeout },
+      pipelining,
+      maxHeaderSize: MAX_HEADER_BYTES,
+    };
+    const pool = pools.get(key) ?? new Pool(origin, options);
+    pools.set(key, pool);
+    return pool;
+  }
+
+  function describe(settings: UpstreamSettings): Upstream {
+    const { origin, pathname } = new URL(settings.url);
+    const upstream = {
+      settings,
+      origin,
+      path: pathname,
+      basePath: pathname.replace(/\/$/, ''),
+      headers: Object.entries(settings.headers).flat(),
+      pool: poolFor(origin, settings.connect_timeout_ms, 1),
+      freshPool: poolFor(origin, settings.connect_timeout_ms, 0),
+    };
+    upstreams.set(settings, upstream);
+    return upstream;
+  }
+
+  return {
+    get: (settings) => upstreams.get(settings) ?? describe(settings),
+    async close() {
+      await Promise.all([...pools.values()].map((pool) => pool.destroy()));
+    },
+  };
+}

@@ -2,7 +2,9 @@ import { ConfigError } from '../core/errors.js';
 import type { StoreLog } from './database.js';
 import { createStore, type OpenedStore } from './store.js';
 
+export { listRecords, verifyRecords, type Fault } from './audit.js';
 export { exportSession } from './export.js';
+export { MigrationDue } from './migrations.js';
 export type { OpenedStore };
 
 export interface StoreOptions {

@@ -4,14 +4,14 @@ import type { Database } from './database.js';
 import type { Db } from './schema.js';
 
 const spellings = {
-  sqlite: { key: 'text not null', compact: 'without rowid' },
+  sqlite: { key: 'text not null', compact: 'without rowid', fleeting: '' },
   // Keys compare as bytes, so no index depends on the server's locale.
-  postgres: { key: 'text collate "C" not null', compact: '' },
+  postgres: { key: 'text collate "C" not null', compact: '', fleeting: 'unlogged' },
 };
 
 /** A store's format is the number of these that it has had. Add to the end, and edit none. */
 const migrations: readonly ((spelling: typeof spellings.sqlite) => string[])[] = [
-  ({ key, compact }) => [
+  ({ key, compact, fleeting }) => [
     'create table postern_format (version integer not null)',
     'insert into postern_format values (0)',
 
@@ -52,7 +52,8 @@ const migrations: readonly ((spelling: typeof spellings.sqlite) => string[])[] =
 
     `create table secrets (name ${key} primary key, body text not null)`,
     `create table commits (writer ${key} primary key, number bigint not null) ${compact}`,
-    `create table rate_limits (key ${key} primary key, points integer not null, expire bigint)`,
+    `create ${fleeting} table rate_limits (
+      key ${key} primary key, points integer not null, expire bigint)`,
   ],
 ];
 
@@ -85,10 +86,12 @@ export function migrate(database: Database): Promise<void> {
   });
 }
 
+export class MigrationDue extends ConfigError {}
+
 /** For a reader, which migrates nothing. */
 export async function expectCurrentFormat(database: Database): Promise<void> {
   if ((await formatOf(database, database.db)) === migrations.length) return;
-  throw new ConfigError(
+  throw new MigrationDue(
     'The store is empty, or from an older release. `postern serve` brings it up to date.',
   );
 }

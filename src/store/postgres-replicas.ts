@@ -6,7 +6,7 @@ import { RateLimiterPostgres } from 'rate-limiter-flexible';
 import { messageOf } from '../core/errors.js';
 import type { Hint, Rate, Replicas, StoreLog } from './database.js';
 import type { Connections } from './postgres-pool.js';
-import { digest, type Db } from './schema.js';
+import type { Db } from './schema.js';
 
 const CHANNEL = 'postern_cards';
 const HEARTBEAT_MS = 5000;
@@ -14,13 +14,6 @@ const RECONNECT_MS = 250;
 /** Every proxied request may wait on the limiter, so it gives up sooner than the store does. */
 const LIMITER_TIMEOUT_MS = 1000;
 const LIMITER_SWEEP_MS = 300_000;
-
-class SharedLimiter extends RateLimiterPostgres {
-  /** A principal's id may hold any text, of any length. */
-  override getKey(key: string | number): string {
-    return digest(String(key));
-  }
-}
 
 export class PostgresReplicas implements Replicas {
   readonly #self = randomUUID();
@@ -51,14 +44,12 @@ export class PostgresReplicas implements Replicas {
       max: 4,
       query_timeout: LIMITER_TIMEOUT_MS,
       connectionTimeoutMillis: LIMITER_TIMEOUT_MS,
-      // A count is not worth a wait for the disk.
-      options: '-c synchronous_commit=off',
     }));
     // The library's own timer cannot be stopped, and each reload would add one.
     this.#limiterSweep ??= setInterval(() => {
       pool.query('delete from rate_limits where expire < $1', [Date.now()]).catch(() => undefined);
     }, LIMITER_SWEEP_MS).unref();
-    return new SharedLimiter({
+    return new RateLimiterPostgres({
       storeClient: pool,
       storeType: 'pool',
       tableName: 'rate_limits',

@@ -1,0 +1,20 @@
+import { loadSettings, storeLocation } from '../config/load.js';
+import { ConfigError } from '../core/errors.js';
+import { openStore, type OpenedStore } from '../store/index.js';
+
+/** Opens the configured store for reading, beside a gateway or without one. */
+export async function withStore<T>(
+  { config }: { config?: string },
+  use: (store: OpenedStore) => Promise<T>,
+): Promise<T> {
+  const location = storeLocation(loadSettings({ config }));
+  if (location === undefined || location === ':memory:') {
+    throw new ConfigError('These settings keep no store. Use --config, or set POSTERN_STORE.');
+  }
+  const store = await openStore(location, { readOnly: true });
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
+}

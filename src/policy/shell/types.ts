@@ -12,15 +12,20 @@ export const shellClasses = [
 ] as const;
 export type ShellClass = (typeof shellClasses)[number];
 
-/** A simple command of a script, or a piece of syntax that acts by itself, such as a redirect. */
+/**
+ * A simple command of a script, or a piece of syntax that acts by itself, such as a redirect or an
+ * assignment. A wrapper and the command that it runs are listed one after the other.
+ */
 export interface ShellCommand {
   readonly class: ShellClass;
   /** Never empty. `discover` stands alone, and only on a read-only command. */
   readonly purposes: readonly Purpose[];
   /** As written. It is the caller's text: abridge it and make it visible before showing it. */
   readonly text: string;
-  /** Unquoted, without wrappers, and with the program's bare name first. May be empty. */
+  /** Unquoted, with the program's bare name first; for syntax, its operator. */
   readonly argv: readonly string[];
+  /** For deny rules: what its arguments may stand for as paths, after variables and `cd`. */
+  readonly paths: readonly string[];
   /** Completes a sentence that starts with the command, such as "reaches the network". */
   readonly reason: string;
   /**

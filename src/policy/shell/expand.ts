@@ -1,0 +1,179 @@
+import { opaque, unproven } from './finding.js';
+import type { Stream, Survey } from './survey.js';
+import { forEachChild, type Syntax } from './syntax.js';
+import { holdsSecret, isVariableName } from './variables.js';
+import { ANY, isGlob, literal, NUMBER, ONE, PLAIN, STAR, type Shape, type Word } from './word.js';
+
+type Expandable = Pick<Syntax.Word, 'value' | 'parts'>;
+type Substitute = (script: Syntax.ParsedScript | undefined, text: string) => Stream;
+
+const maxAlternatives = 64;
+const spread = ['one', 'several', 'any'] as const;
+const evaluates = opaque('evaluates text that could hold a command');
+
+const unknown = (text: string, shapes: readonly Shape[], becomes: Word['becomes'] = 'one') => ({
+  text,
+  shapes,
+  known: false,
+  becomes,
+});
+
+function concatenate(a: Word, b: Word): Word {
+  const text = a.text + b.text;
+  if (a.known && b.known) return literal(text);
+  const becomes = spread.indexOf(a.becomes) > spread.indexOf(b.becomes) ? a.becomes : b.becomes;
+  if (a.shapes.length * b.shapes.length > maxAlternatives) return unknown(text, [ANY], becomes);
+  const shapes = a.shapes.flatMap((start) => b.shapes.map((end) => start + end));
+  return unknown(text, [...new Set(shapes)], becomes);
+}
+
+/** Outside quotes, the shell splits a value at blanks and expands the globs in it. */
+function unquoted(word: Word): Word {
+  if (word.shapes.some((shape) => /^$|[\s*?[\uFDD0]/.test(shape))) {
+    return unknown(word.text, [...word.shapes, ` ${ANY} `], 'any');
+  }
+  return word.shapes.some(isGlob) ? { ...word, becomes: 'any' } : word;
+}
+
+/** Works out what words can become, and judges the commands and arithmetic inside them. */
+export class Expander {
+  readonly #survey: Survey;
+  readonly #substitute: Substitute;
+
+  constructor(survey: Survey, substitute: Substitute) {
+    this.#survey = survey;
+    this.#substitute = substitute;
+  }
+
+  /** As an argument, where braces make several words and values are split. */
+  words({ parts, value }: Expandable): Word[] {
+    if (parts === undefined) return [literal(value)];
+    let words = [literal('')];
+    for (const part of parts) {
+      const items = /^\{([^{}\\'"$`*?[]*,[^{}\\'"$`*?[,]*)\}$/.exec(part.text)?.[1]?.split(',');
+      const endings =
+        part.type === 'BraceExpansion' && items && items.length * words.length <= maxAlternatives
+          ? items.map(literal)
+          : [this.#part(part, false)];
+      this.#survey.spend(words.length * endings.length);
+      words = words.flatMap((start) => endings.map((end) => concatenate(start, end)));
+    }
+    // Braces drop the empty words that they make.
+    return words.length > 1 ? words.filter(({ text }) => text !== '') : words;
+  }
+
+  /** As a value or a here-document, where nothing is split. */
+  word({ parts, value }: Expandable): Word {
+    return parts === undefined ? literal(value) : this.#quoted(parts);
+  }
+
+  /** Bash evaluates a variable's value as arithmetic in turn, and runs `a[$(…)]` if it is there. */
+  arithmetic(node: Syntax.SyntaxNode | undefined, text: string): void {
+    if (node === undefined) return;
+    if (node.type === 'ArithmeticBinary' && node.operator === '=' && 'value' in node.left) {
+      this.arithmetic(node.right, text);
+      this.#survey.bind(text, node.left.value, [NUMBER]);
+    } else if (!this.#isNumeric(node)) {
+      this.#survey.add(text, evaluates);
+    }
+  }
+
+  #isNumeric(node: Syntax.SyntaxNode): boolean {
+    const isNumberName = (name: string) =>
+      this.#survey.variables.get(name).every((shape) => shape === NUMBER);
+    const isSum = (shape: Shape) =>
+      /^[\w\s+\-*/%()#]*$/.test(shape) &&
+      (shape.match(/(?<![\w#])[A-Za-z_]\w*/g) ?? []).every(isNumberName);
+    if (node.type === 'Word' || node.type === 'ArithmeticWord') {
+      return this.word(node).shapes.every(isSum);
+    }
+    if (node.type === 'ArithmeticCommandExpansion') {
+      return this.#substitute(node.script, node.text).lines.every(isSum);
+    }
+    const results: boolean[] = [];
+    forEachChild(node, (child) => results.push(this.#isNumeric(child)));
+    return results.every(Boolean);
+  }
+
+  #quoted(parts: readonly Syntax.WordPart[]): Word {
+    return parts.reduce((word, part) => concatenate(word, this.#part(part, true)), literal(''));
+  }
+
+  #part(part: Syntax.WordPart, quoted: boolean): Word {
+    const { text } = part;
+    const value = (word: Word) => {
+      this.#survey.spend(word.shapes.reduce((sum, shape) => sum + shape.length, 0));
+      return quoted ? word : unquoted(word);
+    };
+    switch (part.type) {
+      case 'Literal':
+      case 'SingleQuoted':
+      case 'AnsiCQuoted':
+        return literal(part.value);
+      case 'DoubleQuoted':
+      case 'LocaleString':
+        return this.#quoted(part.parts);
+      case 'Glob': {
+        const fixed = part.kind !== 'bracket' || this.#quoted(part.parts).known;
+        if (!fixed) return unknown(text, [ANY], 'any');
+        if (quoted) return literal(part.value);
+        return unknown(text, [part.kind === 'star' ? STAR : ONE], 'several');
+      }
+      case 'ExtendedGlob':
+      case 'BraceExpansion':
+        this.#quoted(part.parts ?? []);
+        if (/^\{\d+\.\.\d+(?:\.\.\d+)?\}$/.test(text)) return unknown(text, [NUMBER], 'several');
+        // Braces are expanded first, so `{$,}{x@P}` can spell an expansion that is not written.
+        if (/[$`]|^\{\D\.\./.test(text)) this.#survey.add(text, evaluates);
+        return unknown(text, [ANY], 'any');
+      case 'SimpleExpansion':
+        return value(this.#variable(text.slice(1), text));
+      case 'ParameterExpansion':
+        return value(this.#parameter(part));
+      case 'CommandExpansion':
+        return value(unknown(text, this.#substitute(part.script, text).lines));
+      case 'ProcessSubstitution':
+        this.#substitute(part.script, text);
+        return unknown(text, [`/dev/fd/${PLAIN}`]);
+      case 'ArithmeticExpansion':
+        this.arithmetic(part.expression, text);
+        return unknown(text, [NUMBER]);
+    }
+  }
+
+  #variable(name: string, text: string): Word {
+    const { variables } = this.#survey;
+    if (holdsSecret(name) && !variables.isSet(name)) {
+      this.#survey.add(text, unproven('reads a variable that may hold a secret'));
+    }
+    return unknown(text, variables.get(name), name === '@' ? 'any' : 'one');
+  }
+
+  #parameter(part: Syntax.ParameterExpansionPart): Word {
+    const { text, parameter, prefix, index, operation } = part;
+    const everyItem = index?.text === '@' || index?.text === '*';
+    if (!everyItem) this.arithmetic(index, text);
+    const wellFormed = isVariableName(parameter) || /^(?:\d+|[-@*#?$!])$/.test(parameter);
+    if (prefix === '!' || !wellFormed) this.#survey.add(text, evaluates);
+    if (prefix === '#' && operation === undefined) return unknown(text, [NUMBER]);
+
+    const variable = this.#variable(parameter, text);
+    const word = everyItem ? unknown(text, variable.shapes, 'several') : variable;
+    if (operation === undefined) return word;
+    const operands: Word[] = [];
+    forEachChild(operation, (child) => {
+      this.#survey.nested(() => {
+        if (operation.type === 'Slice') this.arithmetic(child, text);
+        else if (child.type === 'Word') operands.push(this.word(child));
+      });
+    });
+    if (operation.type === 'Transform' || operation.type === 'Unknown') {
+      this.#survey.add(text, evaluates);
+    }
+    if (operation.type !== 'Default') return { ...word, shapes: [ANY] };
+    if (operation.operator.endsWith('?')) return word;
+    const shapes = [...word.shapes, ...operands.flatMap((operand) => operand.shapes)];
+    if (operation.operator.endsWith('=')) this.#survey.bind(text, parameter, shapes);
+    return { ...word, shapes, becomes: operands[0]?.becomes === 'one' ? word.becomes : 'any' };
+  }
+}

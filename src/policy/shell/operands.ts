@@ -1,0 +1,51 @@
+import { type Finding, readOnly, readsCredentials, unproven } from './finding.js';
+import { hasFlag } from './options.js';
+import {
+  isCredential,
+  isStartupFile,
+  isUnknownFile,
+  mayNameCredential,
+  spansCredentials,
+} from './paths.js';
+import type { Call, Program } from './program.js';
+import type { Survey } from './survey.js';
+import { LISTED, literal, type Word } from './word.js';
+
+/** Judges showing the contents of these files. */
+export function judgeReading(files: readonly Word[], text: string, survey: Survey): Finding {
+  const paths = survey.pathsOf(files);
+  if (paths.some(isCredential)) return readsCredentials;
+  if (paths.some(isUnknownFile)) return unproven('reads a file whose name is not known yet');
+  if (paths.some((path) => path.includes(LISTED))) survey.addIndirectReader(text);
+  return readOnly;
+}
+
+function filesOf(program: Program, call: Call): readonly Word[] {
+  const [first, ...rest] = call.operands;
+  const startsWithPattern =
+    program.operands === 'pattern' &&
+    first?.becomes === 'one' &&
+    !hasFlag(call, program.patternFlags ?? '');
+  return startsWithPattern ? rest : call.operands;
+}
+
+/** Judges the files that a command is given, by operand or by flag. */
+export function judgeOperands(program: Program, call: Call, readsOnly: boolean): Finding {
+  const { survey } = call;
+  const byFlag = call.flags.flatMap(({ value, readsValue }) => (readsValue && value) || []);
+  const operands = program.operands === 'names' ? [] : filesOf(program, call);
+  const files = operands.concat(byFlag);
+  if (!readsOnly) {
+    const paths = survey.pathsOf(files);
+    if (paths.some(isCredential)) return unproven('touches a credential file');
+    return paths.some(isStartupFile) ? unproven('touches a file that is run as code') : readOnly;
+  }
+  if (program.recursive) {
+    // Such programs expand globs themselves, as in `grep --include` and git's pathspecs.
+    const paths = survey.pathsOf(operands.length > 0 ? files : [literal('.'), ...byFlag]);
+    if (paths.some((path) => spansCredentials(path) || mayNameCredential(path))) {
+      return readsCredentials;
+    }
+  }
+  return judgeReading(files, call.text, survey);
+}

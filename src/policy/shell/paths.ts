@@ -1,0 +1,119 @@
+import { posix } from 'node:path';
+import { ANY, asGlob, globMatches, isGlob, namesIn, type Shape, STAR } from './word.js';
+
+/** Each counts wherever it stands in a path, so a folder counts with all that is in it. */
+const credentials = namesIn(`
+  .env .env.* *.env .envrc .dev.vars .ssh .gnupg .aws .azure .kube .oci .docker/config.json
+  .config/gcloud .config/gh .config/hub .config/op .config/rclone .config/sops .password-store
+  .netrc .npmrc .pypirc .pgpass .my.cnf .s3cfg .boto .git-credentials .vault-token .htpasswd
+  .terraformrc .terraform.d .m2/settings.xml .gradle/gradle.properties .cargo/credentials*
+  .codex/auth.json .claude.json .credentials.json .huggingface/token huggingface/token .*_history
+  id_rsa id_dsa id_ecdsa id_ed25519 id_*_sk ssh_host_*_key *.pem *.key *.p12 *.pfx *.jks *.keystore
+  *.ppk *.kdbx *.keychain *.keychain-db *.tfstate *.tfstate.backup *.tfvars kubeconfig *.kubeconfig
+  credentials.json credentials.toml credentials.yml credentials.yaml *_credentials.json
+  secrets.json secrets.toml secrets.yml secrets.yaml .secrets service-account*.json
+  etc/shadow etc/shadow- etc/gshadow etc/master.passwd etc/sudoers etc/ssl/private run/secrets
+  proc/*/environ proc/*/task/*/environ proc/*/mem
+`);
+
+const asRegex = (glob: string) => glob.replaceAll('.', '\\.').replaceAll('*', '[^/]*');
+const credentialPath = new RegExp(
+  `(?:^|/)(?:(?:${credentials.map(asRegex).join('|')})(?:/|$)|credentials$)`,
+  'i',
+);
+const credentialSamples = [...credentials, 'credentials', '.env.local'].map((glob) =>
+  glob.replaceAll('*', 'x').split('/'),
+);
+const template = /(?:^|\/)[^/]*\.(?:example|sample|template|dist|pub)$/i;
+
+const home = String.raw`~[^/]*|/root|/(?:home|Users)/[^/]+`;
+const holdsCredentials = new RegExp(
+  `^(?:/|/etc|/proc(?:/[^/]+)?|/home|/Users|(?:${home})(?:/\\.(?:config|docker|cargo|claude))?)$`,
+);
+
+const systemFolders = namesIn(`
+  /bin /boot /dev /etc /home /lib /lib32 /lib64 /opt /proc /root /run /sbin /srv /sys /usr /var
+  /usr/bin /usr/lib /usr/lib64 /usr/local /usr/sbin /usr/share /var/lib
+  /Applications /Library /System /Users /Volumes /private
+`);
+const vitalFolder = new RegExp(`^(?:/|${home}|${systemFolders.join('|')})$`, 'i');
+const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|proc\/sysrq-trigger)$/;
+const disk =
+  /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
+
+/** Resolves dots and slashes. `~` and the unknown starting folder, `.`, stay as they are. */
+export function resolvePath(cwd: Shape, path: Shape): Shape {
+  const whole = cwd === '.' || /^[/~\uFDD0]/.test(path) ? path : `${cwd}/${path}`;
+  if (!/(?:^|\/)\.\.?(?:\/|$)|\/\/|.\/$/.test(whole)) return whole;
+  // Above a home folder is taken to be /home.
+  const rooted = whole.replace(/^~[^/]*(?=\/)/, '/home/$&');
+  return posix
+    .normalize(rooted)
+    .replace(/^\/home\/~/, '~')
+    .replace(/(?<=.)\/$/, '');
+}
+
+/** Whether a glob singles a name out. `*` and `*.json` take whatever is there, and do not. */
+export function aimsAt(glob: Shape, name: string): boolean {
+  if (name.startsWith('.') && !glob.startsWith('.')) return false;
+  return !/^\uFDD2+(?:\.\w+)?$/.test(glob) && globMatches(glob, name);
+}
+
+function globFindsCredential(path: Shape): boolean {
+  const segments = path.toLowerCase().split('/');
+  const fits = (sample: string[], start: number) =>
+    sample.every((name, i) => {
+      const glob = segments[start + i] ?? '';
+      if (sample.length === 1) return aimsAt(glob, name);
+      const wild = glob.startsWith(STAR) && (i === 0 || name.startsWith('.'));
+      return name === 'x' || (!wild && globMatches(glob, name));
+    });
+  return segments.some((_, start) => credentialSamples.some((sample) => fits(sample, start)));
+}
+
+export function isCredential(path: Shape): boolean {
+  // `git show HEAD:.env` names a file too.
+  const file = path.replace(template, '').replaceAll(':', '/');
+  if (template.test(path) && path.endsWith('.pub')) return false;
+  return credentialPath.test(file) || (isGlob(file) && globFindsCredential(file));
+}
+
+/** For a pattern that a program expands by itself, as in `find -name` and `grep --include`. */
+export const mayNameCredential = (path: Shape): boolean => isCredential(asGlob(path));
+
+const withoutStars = (path: Shape) => path.replace(/(?:\/\.?\uFDD2+){1,8}$/, '') || '/';
+
+/** A folder such as `~`, all of which cannot be read without reading credentials. */
+export const spansCredentials = (path: Shape): boolean =>
+  path !== '' && holdsCredentials.test(withoutStars(path));
+
+/** Whether the script leaves open which file this is. A known extension is enough. */
+export function isUnknownFile(path: Shape): boolean {
+  const mark = path.lastIndexOf(ANY);
+  return mark >= 0 && !/\/|\.\w+$/.test(path.slice(mark));
+}
+
+/** The root, a home or system folder, or all that is in one. */
+export function isVitalFolder(path: Shape): boolean {
+  if (path === '') return false;
+  const folder = withoutStars(path);
+  return (
+    vitalFolder.test(folder) ||
+    (isGlob(folder) && systemFolders.some((name) => globMatches(folder, name)))
+  );
+}
+
+/** A disk, or a file without which the machine does not start. */
+export const isVitalFile = (path: Shape): boolean => disk.test(path) || vitalFile.test(path);
+
+export const isSocket = (path: Shape): boolean => /^\/dev\/(?:tcp|udp)\//.test(path);
+
+/** Writing here leaves nothing behind. */
+export const isSink = (path: Shape): boolean =>
+  /^\/dev\/(?:null|stdout|stderr|fd\/[12])$/.test(path);
+
+/** Git runs what these name, even for `git status`; a shell runs its start-up files. */
+export const isStartupFile = (path: Shape): boolean =>
+  /(?:^|\/)(?:\.git(?:\/(?:config|hooks|info).*)?|\.gitconfig|\.(?:bash|zsh)\w+|\.z?profile)$/i.test(
+    path,
+  );

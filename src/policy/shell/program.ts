@@ -1,0 +1,110 @@
+import { byPurpose, type Finding, readOnly } from './finding.js';
+import type { FlagList, Options } from './options.js';
+import type { Overrides } from './overrides.js';
+import type { Stream, Survey } from './survey.js';
+import { namesIn, type Word } from './word.js';
+
+/** Keys are lists of names, separated by blanks. */
+export type Table = Readonly<Record<string, Program>>;
+
+/** What is known of a program, or of one of its subcommands. */
+export interface Program {
+  /** With `subcommands`, what any other subcommand does. */
+  readonly does: Finding;
+  /** An allow-list: with any other flag it is not read-only, and no prefix covers it. */
+  readonly flags?: FlagList;
+  /** In place of `flags`, where any flag is harmless: those that take a value. */
+  readonly valued?: FlagList;
+  /** What it does besides, given one of these flags. */
+  readonly when?: Readonly<Record<FlagList, Finding>>;
+  /** Ways to call it that only read, though it otherwise does more. */
+  readonly readsAs?: readonly Program[];
+  /** For one of `readsAs`: one of these flags must be given. */
+  readonly needs?: FlagList;
+  /** `names` are not opened, or not shown. `pattern` is followed by files, the default. */
+  readonly operands?: 'names' | 'pattern';
+  /** Flags that supply the pattern, so that every operand is a file. */
+  readonly patternFlags?: FlagList;
+  /** Whether it can read whole folders, the current one included. */
+  readonly recursive?: boolean;
+  /** An operand beyond these is an output, or changes something. */
+  readonly maxOperands?: number;
+  /** How many operands belong to its prefix, as the script does in `npm run build`. */
+  readonly prefixOperands?: number;
+  /** Whether flags end at the first operand. They always do for wrappers and before subcommands. */
+  readonly inOrder?: boolean;
+  readonly subcommands?: Table;
+  /** What it does with no subcommand, or no command to wrap. */
+  readonly alone?: Finding;
+  /** It runs the command that follows this many operands. */
+  readonly wraps?: number;
+  /** Flags whose value is a shell script that it runs. */
+  readonly scriptFlags?: FlagList;
+  /** Flags whose value is the folder that it works in. */
+  readonly folderFlags?: FlagList;
+  /** For what a table cannot say. */
+  readonly check?: (call: Call) => Finding | undefined;
+}
+
+/** What judging a program needs from the walk around it. */
+export interface Shell {
+  readonly survey: Survey;
+  readonly overrides: Overrides;
+  script(source: string): void;
+}
+
+/** One run of a program, as its `check` sees it. */
+export interface Call extends Options {
+  readonly name: string;
+  readonly text: string;
+  /** All that follows the program and its subcommand. */
+  readonly args: readonly Word[];
+  readonly input: Stream;
+  readonly survey: Survey;
+  /** Judges a command that it runs. */
+  readonly run: (words: readonly Word[]) => void;
+  /** Judges a script that it gives to a new shell, with `$0`, `$1` and so on. */
+  readonly runScript: (source: string, parameters?: readonly Word[]) => void;
+}
+
+export const edits: Program = { does: byPurpose.implement };
+export const verifies: Program = { does: byPurpose.verify };
+export const egress: Program = { does: byPurpose.egress };
+export const operates: Program = { does: byPurpose.operate };
+
+/** Read-only with these flags and no others. */
+export const reads = (flags: FlagList, rest?: Partial<Program>): Program => ({
+  does: readOnly,
+  flags,
+  ...rest,
+});
+
+/** Shows files, and has no flag that writes or runs anything. */
+export const shows = (valued: FlagList = '', rest?: Partial<Program>): Program => ({
+  does: readOnly,
+  valued,
+  ...rest,
+});
+
+/** Shows no file's contents, and has no flag that writes or runs anything. */
+export const informs: Program = { does: readOnly, operands: 'names' };
+
+/** The `readsAs` of a tool that prints its version and stops. */
+export const version = (flags: FlagList = '--version'): Program[] => [
+  reads(flags, { needs: flags, maxOperands: 0 }),
+];
+
+const indexes = new WeakMap<Table, ReadonlyMap<string, Program>>();
+
+export function lookUp(table: Table, name: string): Program | undefined {
+  let index = indexes.get(table);
+  if (index === undefined) {
+    index = new Map(
+      Object.entries(table).flatMap(([names, program]) =>
+        namesIn(names).map((each) => [each, program] as const),
+      ),
+    );
+    indexes.set(table, index);
+  }
+  return index.get(name);
+}

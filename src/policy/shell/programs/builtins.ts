@@ -1,0 +1,128 @@
+import {
+  dumpsEnvironment,
+  mutating,
+  opaque,
+  readOnly,
+  readsCredentials,
+  runsCode,
+  unproven,
+} from '../finding.js';
+import { flagsIn, valuesOf } from '../options.js';
+import { isCredential } from '../paths.js';
+import { type Call, informs, type Program, reads, type Table } from '../program.js';
+import { isVariableName } from '../variables.js';
+import { after, ANY, literal, mayHideFlag, textsOf } from '../word.js';
+
+const subscript = opaque('names a variable in a way that could run a command');
+
+function changeFolder({ operands: [folder = literal('~')], survey }: Call) {
+  survey.moveTo(folder.text === '-' ? { ...folder, shapes: [ANY] } : folder);
+  // The shell may live on, and the next command would be judged without knowing where it is.
+  return isCredential(survey.cwd) ? readsCredentials : undefined;
+}
+
+/** `test -v 'a[$(…)]'` runs the substitution. */
+function checkTest({ args }: Call) {
+  const evaluates = args.some((word, i) => {
+    const next = args[i + 1];
+    if (word.becomes !== 'one' && mayHideFlag(word)) return true;
+    return (
+      (word.text === '-v' || mayHideFlag(word)) && next && (!next.known || /\[/.test(next.text))
+    );
+  });
+  return evaluates ? subscript : undefined;
+}
+
+function readLine(call: Call) {
+  const { operands, survey, input, text } = call;
+  const names = [...operands, ...valuesOf(call, '-a')];
+  const wholeLines =
+    operands.length === 1 &&
+    flagsIn(call, '-a -d -n -N -u').every(({ name, value }) => name === '-d' && value?.text === '');
+  for (const name of names) survey.bind(text, name.text, wholeLines ? input.lines : [ANY]);
+  if (names.length === 0) survey.bind(text, 'REPLY', [ANY]);
+  return names.every((name) => isVariableName(name.text)) ? undefined : subscript;
+}
+
+function declare({ operands, survey, text, name: builtin }: Call) {
+  for (const word of operands) {
+    const [name = ''] = word.text.split('=', 1);
+    if (!isVariableName(name)) return subscript;
+    const value = name === word.text ? [ANY] : after(word, name.length + 1).shapes;
+    survey.bind(text, name, value, builtin === 'export');
+  }
+  return undefined;
+}
+
+const runsItsOperands: Program = {
+  does: runsCode,
+  operands: 'names',
+  inOrder: true,
+  check({ operands, runScript, name }) {
+    const texts = operands.map((word) => word.text);
+    if (name === 'eval') runScript(texts.join(' '));
+    else for (const text of texts) runScript(name === 'alias' ? text.replace(/^[^=]*=/, '') : text);
+    return undefined;
+  },
+};
+
+export const builtins: Table = {
+  'echo true false : pwd dirs exit return break continue type help times sleep': informs,
+  'cd pushd': { ...informs, check: changeFolder },
+  popd: { ...informs, check: (call) => changeFolder({ ...call, operands: [literal('-')] }) },
+  'test [': { ...informs, check: checkTest },
+  printf: reads('', {
+    operands: 'names',
+    inOrder: true,
+    when: { '-v': subscript },
+    // `%n` assigns to the variable that its argument names.
+    check: ({ operands: [format = literal('')] }) =>
+      (textsOf(format)?.some((text) => /%[^a-z%]{0,20}[hjlLtz]*n/.test(text)) ?? true)
+        ? unproven('has a format that could set a variable')
+        : undefined,
+  }),
+  read: reads('-r -s -a= -d= -n= -N= -p= -t= -u=', { operands: 'names', check: readLine }),
+  'export declare typeset local readonly': reads('', {
+    operands: 'names',
+    alone: dumpsEnvironment,
+    when: { '-i -n -a -A': subscript },
+    check: declare,
+  }),
+  set: {
+    ...informs,
+    check: ({ args }) =>
+      args.length === 0
+        ? dumpsEnvironment
+        : /^(?: [-+][euxvE]*(?:o (?:pipefail|errexit|nounset|xtrace))?)+$/.test(
+              args.map((word) => ` ${word.text}`).join(''),
+            ) && args.every((word) => word.text.length > 1)
+          ? undefined
+          : unproven('changes how the shell runs commands'),
+  },
+  'wait jobs': reads('-l', { operands: 'names' }),
+  'umask ulimit': reads('-a -n -s -u -S -H', { maxOperands: 0 }),
+  'shift unset shopt getopts history disown fg bg': {
+    does: unproven("changes or shows the shell's own state"),
+  },
+  'eval trap alias': runsItsOperands,
+  'let mapfile readarray enable hash bind complete compgen fc unalias': { does: runsCode },
+  'source .': {
+    does: mutating('runs a script'),
+    inOrder: true,
+    prefixOperands: 1,
+    check: (call) =>
+      call.operands[0]?.known && !call.operands[0].text.startsWith('/dev/') ? undefined : runsCode,
+  },
+  command: {
+    does: readOnly,
+    flags: '-p',
+    wraps: 0,
+    readsAs: [reads('-v -V', { needs: '-v -V', operands: 'names', inOrder: true })],
+  },
+  'builtin exec': {
+    does: readOnly,
+    flags: '-c -l -a=',
+    wraps: 0,
+    when: { '-a -l': unproven('runs a program under another name') },
+  },
+};

@@ -1,0 +1,131 @@
+import { byPurpose, runsCode, unproven } from '../finding.js';
+import {
+  type Call,
+  edits,
+  egress,
+  informs,
+  type Program,
+  reads,
+  type Table,
+  verifies,
+  version,
+} from '../program.js';
+
+/** A runner whose operands are all targets: a grant for `make test` must not cover `make test deploy`. */
+const runsTargets = (flags: string, rest?: Partial<Program>): Program => ({
+  ...verifies,
+  flags,
+  prefixOperands: Infinity,
+  readsAs: version('--version'),
+  check: ({ operands }) =>
+    operands.some(({ text }) => text.includes('='))
+      ? unproven('sets a variable that can change what runs')
+      : undefined,
+  ...rest,
+});
+
+const reachesRepository = (goals: RegExp) => (call: Call) =>
+  call.operands.some(({ text }) => goals.test(text)) ? byPurpose.egress : undefined;
+
+const cargoBuild: Program = { ...verifies, when: { '--config -Z': runsCode } };
+const cargoCommands: Table = {
+  'install publish fetch update search add vendor login logout owner yank info audit binstall':
+    egress,
+  'build b check c test t bench run r clippy doc nextest': cargoBuild,
+  'fmt fix clean new init remove': edits,
+  version: informs,
+};
+
+const cargo: Program = {
+  ...verifies,
+  flags: '-q -v -C= --quiet --verbose --locked --offline --frozen --color=',
+  readsAs: version('-V --version'),
+  subcommands: cargoCommands,
+};
+
+const goBuild: Program = {
+  ...verifies,
+  valued: '-exec= -toolexec= -vettool= -ldflags= -overlay= -run= -tags= -o=',
+  when: { '-exec -toolexec -vettool -ldflags -overlay': runsCode },
+};
+
+export const compiled: Table = {
+  'make gmake': runsTargets(
+    '-j? -k -s -n -B -w -C= --jobs --keep-going --silent --directory= --no-* --dry-run',
+    {
+      when: { '-E --eval': runsCode },
+    },
+  ),
+  'just task ninja mage': runsTargets('-v -j= -C= -l --list'),
+  'cmake ctest meson bazel bazelisk buck2 swift zig xcodebuild': {
+    does: unproven("builds or runs the project's code"),
+    readsAs: version(),
+    subcommands: { 'build test compile setup': verifies, 'fetch sync': egress },
+  },
+  'cc c++ gcc g++ clang clang++ rustc javac kotlinc': {
+    ...verifies,
+    valued: '-wrapper= -fplugin= -o= -I= -D= -l= -L= -W? -f? -O?',
+    when: { '-wrapper -fplugin -B': runsCode },
+    readsAs: version('-V -version --version'),
+  },
+  'rustfmt gofmt goimports clang-format': edits,
+  'golangci-lint staticcheck clang-tidy': verifies,
+
+  cargo: {
+    ...cargo,
+    // A toolchain, as in `cargo +nightly publish`, comes before the subcommand.
+    subcommands: { ...cargoCommands, '+nightly +stable +beta': cargo },
+  },
+  rustup: {
+    ...egress,
+    readsAs: version('-V --version'),
+    subcommands: { 'show which': informs, run: { ...verifies, flags: '', wraps: 1 } },
+  },
+
+  go: {
+    ...verifies,
+    flags: '-C=',
+    subcommands: {
+      'get install': egress,
+      mod: { ...edits, subcommands: { 'download tidy vendor': egress } },
+      'build test vet': goBuild,
+      run: { ...goBuild, prefixOperands: 1, check: reachesRepository(/^[^.].*@/) },
+      list: { ...goBuild, when: { ...goBuild.when, '-u': byPurpose.egress } },
+      tool: { ...verifies, prefixOperands: 1 },
+      'fmt fix clean': edits,
+      version: informs,
+      env: reads('-json', { operands: 'names' }),
+    },
+  },
+
+  'mvn mvnw': runsTargets(
+    '-q -B -o -e -U -am -D= -P= -T= -pl= -ntp --batch-mode --quiet --offline',
+    {
+      readsAs: version('-v -version --version'),
+      check: reachesRepository(
+        /^(?:deploy|site-deploy|(?:deploy|release):.*|dependency:(?:get|resolve|go-offline))$/,
+      ),
+    },
+  ),
+  'gradle gradlew sbt ant': runsTargets(
+    '-q -i -x= -p= --tests= --info --quiet --offline --stacktrace --continue --no-* --console= --parallel',
+    {
+      when: { '--refresh-dependencies --scan': byPurpose.egress, '-I --init-script': runsCode },
+      check: reachesRepository(
+        /(?:^|:)(?:publish(?!ToMavenLocal|Local)|upload|jib$|bootBuildImage)/,
+      ),
+    },
+  ),
+  java: {
+    ...verifies,
+    flags: '-jar -cp= -classpath= -ea -D? -X? --class-path=',
+    inOrder: true,
+    prefixOperands: 1,
+    readsAs: version('-version --version'),
+  },
+  dotnet: {
+    ...verifies,
+    readsAs: version('--version --info'),
+    subcommands: { 'restore add nuget tool workload': egress },
+  },
+};

@@ -1,0 +1,126 @@
+import { byPurpose, destructive, type Finding, runsCode, unproven } from '../finding.js';
+import { hasFlag, valuesOf } from '../options.js';
+import { isSink, isVitalFile, isVitalFolder } from '../paths.js';
+import { type Call, edits, informs, reads, shows, type Table } from '../program.js';
+import { after, ANY, isGlob, type Shape, type Word } from '../word.js';
+
+export function judgeRemoval(paths: readonly Shape[], recursive: boolean): Finding | undefined {
+  const wipes = (path: Shape) => (recursive || isGlob(path)) && isVitalFolder(path);
+  if (paths.some((path) => wipes(path) || isVitalFile(path))) {
+    return destructive('wipes out a home or system folder, or a disk');
+  }
+  const unbounded = (path: Shape) =>
+    path.includes(ANY) ||
+    (recursive && /^(?:[/~]|\.\.|\.$|\uFDD2$)/.test(path) && !/^\/tmp\/./.test(path));
+  return paths.some(unbounded) ? unproven('may reach beyond a part of the project') : undefined;
+}
+
+const removes = (call: Call) =>
+  judgeRemoval(call.survey.pathsOf(call.operands), hasFlag(call, '-r -R --recursive'));
+
+function overwrites({ survey }: Call, targets: readonly Word[]) {
+  const vital = survey.pathsOf(targets).some(isVitalFile);
+  return vital ? destructive('overwrites a disk or a system file') : undefined;
+}
+
+const overwritesOperands = (call: Call) => overwrites(call, call.operands);
+const overwritesLast = (call: Call) => overwrites(call, call.operands.slice(-1));
+
+function moves(call: Call) {
+  const sources = hasFlag(call, '-t') ? call.operands : call.operands.slice(0, -1);
+  const removal = judgeRemoval(call.survey.pathsOf(sources), true);
+  return overwritesLast(call) ?? removal;
+}
+
+function copiesBlocks(call: Call) {
+  const targets = call.operands
+    .filter(({ text }) => text.startsWith('of='))
+    .map((w) => after(w, 3));
+  return overwrites(call, targets);
+}
+
+const isRemote = ({ text }: Word) => /^[^/]*:/.test(text);
+
+function synchronizes(call: Call) {
+  const target = call.survey.pathsOf(call.operands.slice(-1));
+  if (call.operands.some(isRemote)) return byPurpose.egress;
+  if (hasFlag(call, '--delete') && target.some(isVitalFolder)) return judgeRemoval(target, true);
+  return undefined;
+}
+
+const decompresses = reads('-c -d -k -l -t -q -v --stdout --decompress --list --test', {
+  needs: '-c -l -t --stdout --list --test',
+});
+
+export const files: Table = {
+  [`ls dir vdir stat du df realpath readlink basename dirname namei lsattr getfacl eza exa
+    md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum cksum sum md5 wc`]: {
+    ...informs,
+    // These print the lines of a list that they cannot find as files.
+    valued: '--files0-from< --ignore= --exclude= --hide=',
+  },
+  tree: reads(
+    `-a -d -f -i -l -x -p -s -h -u -g -D -F -C -n -r -t -v -c -U -J -X -Q -N -A -L= -I= -P= --du --si
+     --dirsfirst --filesfirst --noreport --prune --gitignore --matchdirs --charset= --filelimit=
+     --sort= --version`,
+    { operands: 'names' },
+  ),
+  file: reads(
+    '-b -i -I -L -h -k -s -N -0 --brief --mime --mime-type --mime-encoding --dereference',
+    {
+      operands: 'names',
+    },
+  ),
+  'cloc tokei scc': reads('--exclude-dir= --include-lang= --exclude= --by-file', {
+    operands: 'names',
+  }),
+  'readelf size': shows(),
+  'nm objdump otool': reads('-C -D -d -g -h -t -T -u -x -s -S -L -p --demangle --defined-only'),
+  'zcat bzcat xzcat zipinfo': shows(),
+
+  'mkdir rmdir touch mktemp mkfifo ln link patch csplit dos2unix unix2dos': edits,
+  split: { ...edits, when: { '--filter': runsCode } },
+  rename: { does: runsCode },
+  'rm unlink chmod chown chgrp chattr setfacl': { ...edits, check: removes },
+  'shred truncate': { ...edits, check: overwritesOperands },
+  tee: {
+    ...edits,
+    readsAs: [reads('-a', { maxOperands: 0 })],
+    check: (call) =>
+      overwritesOperands(call) ??
+      (call.survey.pathsOf(call.operands).every(isSink) ? undefined : unproven('writes to a file')),
+  },
+  cp: { ...edits, check: overwritesLast },
+  install: { ...edits, when: { '--strip-program': runsCode }, check: overwritesLast },
+  mv: { ...edits, valued: '-t=', check: moves },
+  dd: { does: unproven('copies raw data'), check: copiesBlocks },
+  rsync: {
+    does: unproven('copies files'),
+    valued: '-e= --exclude= --include=',
+    check: synchronizes,
+  },
+  'gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd': { ...edits, readsAs: [decompresses] },
+  zip: { ...edits, when: { '-T --unzip-command': runsCode } },
+  unzip: { ...edits, readsAs: [reads('-l -p -t -v -q', { needs: '-l -p -t -v', inOrder: true })] },
+  'tar gtar bsdtar': {
+    ...edits,
+    valued: '-f< -C= --file< --exclude= --checkpoint',
+    readsAs: [
+      reads('-t -v -z -j -J -f< --list --verbose --gzip --file<', {
+        needs: '-t --list',
+        maxOperands: 0,
+        check: (call) =>
+          valuesOf(call, '-f --file').some(isRemote) ? byPurpose.egress : undefined,
+      }),
+    ],
+    when: {
+      [`-I -F --use-compress-program --to-command --checkpoint-action --info-script --rsh-command
+        --rmt-command --new-volume-script`]: runsCode,
+    },
+    check({ args }) {
+      if (args.some((word) => !word.text.startsWith('-') && isRemote(word)))
+        return byPurpose.egress;
+      return /^\w*[IF]/.test(args[0]?.text ?? '') ? runsCode : undefined;
+    },
+  },
+};

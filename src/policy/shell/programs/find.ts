@@ -1,0 +1,103 @@
+import { combine, type Finding, readOnly, unproven } from '../finding.js';
+import { type Call, informs, reads, type Table } from '../program.js';
+import {
+  ANY,
+  globMatches,
+  LISTED,
+  literal,
+  mayHideFlag,
+  namesIn,
+  type Shape,
+  STAR,
+  type Word,
+} from '../word.js';
+import { judgeRemoval } from './files.js';
+import { fillIn } from './wrappers.js';
+
+const takesNothing = new Set(
+  namesIn(`
+    ( ) ! , -a -and -o -or -not -true -false -print -print0 -ls -prune -quit -empty -readable
+    -writable -executable -nouser -nogroup -depth -d -xdev -mount -follow -daystart -noleaf -nowarn
+    -ignore_readdir_race -H -L -P -E -x -s -O1 -O2 -O3 --version --help
+  `),
+);
+const narrowing = namesIn(`
+  -name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -size -perm -user
+  -group -uid -gid -links -inum -samefile -mtime -mmin -atime -amin -ctime -cmin -newer -anewer
+  -cnewer -newermt -newerat -newerct -used
+`);
+const takesValue = new Set([
+  ...narrowing,
+  ...namesIn('-type -xtype -fstype -maxdepth -mindepth -regextype -printf'),
+]);
+const runners = namesIn('-exec -execdir -ok -okdir');
+const actions = [...runners, ...namesIn('-delete -fprint -fprint0 -fprintf -fls')];
+
+/** What stands for `{}`: all that is in each starting folder, or some of it. */
+function found(args: readonly Word[]): Shape[] {
+  const start = args.findIndex((word) => !/^-[HLPEx]$/.test(word.text));
+  const rest = args.slice(Math.max(start, 0));
+  const end = rest.findIndex((word) => /^[-(!]/.test(word.text));
+  const roots = (end < 0 ? rest : rest.slice(0, end)).flatMap((word) => word.shapes);
+  const narrowed = args.some(({ text }) => narrowing.includes(text) || text === '-empty');
+  const entries = narrowed ? [LISTED] : [STAR, LISTED];
+  if (roots.length > 16) return [ANY];
+  return (roots.length > 0 ? roots : ['.']).flatMap((root) => entries.map((e) => `${root}/${e}`));
+}
+
+export const findResults = (args: readonly Word[]): Shape[] =>
+  args.some(({ text }) => text === '-printf' || runners.includes(text)) ? [ANY] : found(args);
+
+const couldBe = (word: Word, texts: readonly string[]) =>
+  !word.known &&
+  (word.becomes === 'any' ||
+    word.shapes.some((shape) => texts.some((t) => globMatches(shape.replaceAll(ANY, STAR), t))));
+
+function checkFind({ args, run, survey }: Call): Finding {
+  const items = found(args);
+  const hidden = unproven('has an expansion or glob that could turn into an action');
+  let finding = readOnly;
+  for (let i = 0; i < args.length; i++) {
+    const word = args[i] ?? literal('');
+    if (runners.includes(word.text)) {
+      const start = i + 1;
+      const ends = () =>
+        args[i]?.text === ';' || (args[i]?.text === '+' && args[i - 1]?.text === '{}');
+      while (i < args.length && !ends()) i++;
+      const command = args.slice(start, i);
+      if (command.some((each) => couldBe(each, [';']))) finding = combine(finding, hidden);
+      const becomes = args[i]?.text === '+' ? 'several' : 'one';
+      run(fillIn(command, '{}', items).map((w) => (w.text === '{}' ? { ...w, becomes } : w)));
+    } else if (takesValue.has(word.text)) {
+      const value = args[++i];
+      if (value && value.becomes !== 'one' && couldBe(value, actions)) {
+        finding = combine(finding, hidden);
+      }
+    } else if (word.text === '-delete') {
+      const targets = survey.pathsOf([{ ...word, shapes: items }]);
+      finding = combine(combine(finding, unproven('deletes files')), judgeRemoval(targets, true));
+    } else if (word.text.startsWith('-') && !takesNothing.has(word.text)) {
+      finding = combine(finding, unproven('has a flag that is not known to be harmless'));
+    } else if (mayHideFlag(word) && couldBe(word, actions)) {
+      finding = combine(finding, hidden);
+    }
+  }
+  return finding;
+}
+
+function checkFd({ args, run }: Call) {
+  const start = args.findIndex(({ text }) => /^(?:-[a-zA-Z]*[xX]|--exec(?:-batch)?)$/.test(text));
+  if (start >= 0) run(args.slice(start + 1));
+  return undefined;
+}
+
+export const find: Table = {
+  'find gfind': { ...informs, inOrder: true, check: checkFind },
+  'fd fdfind': reads(
+    `-H -I -u -s -i -g -F -a -l -L -p -0 -1 -q -d= -t= -e= -E= -S= -c= -j= --hidden --no-* --glob
+     --unrestricted --case-sensitive --ignore-case --fixed-strings --absolute-path --follow --print0
+     --full-path --max-depth= --min-depth= --type= --extension= --exclude= --size= --color=
+     --changed-within= --changed-before= --max-results= --strip-cwd-prefix --version`,
+    { operands: 'names', check: checkFd },
+  ),
+};

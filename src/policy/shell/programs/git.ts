@@ -1,0 +1,174 @@
+import { byPurpose, mutating, opaque, readsCredentials, runsCode, unproven } from '../finding.js';
+import { edits, egress, informs, type Program, reads, type Table, version } from '../program.js';
+
+const diffFlags = `
+  -p -u -s -w -b -z -R -a -W -D -U? -M? -C? -B? -S= -G= -I= --no-* --patch --raw --stat --numstat
+  --shortstat --dirstat --summary --compact-summary --name-only --name-status --patch-with-stat
+  --unified --color --color-words --color-moved --word-diff --word-diff-regex= --check --binary
+  --full-index --abbrev --relative --text --minimal --patience --histogram --diff-algorithm=
+  --diff-filter= --find-renames --find-copies --ignore-all-space --ignore-space-change
+  --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines --ignore-submodules --submodule
+  --function-context --exit-code --quiet --cached --staged --merge-base --pickaxe-regex --pickaxe-all
+  --stat-width= --src-prefix= --dst-prefix=`;
+
+const logFlags = `${diffFlags}
+  -# -n= -L< -i -E -F -P -g -m -c -r -t -q --max-count= --skip= --since= --after= --until= --before=
+  --author= --committer= --grep= --all-match --invert-grep --regexp-ignore-case --extended-regexp
+  --all --branches --tags --remotes --not --merges --first-parent --min-parents --max-parents --root
+  --oneline --graph --decorate --pretty --format --date= --abbrev-commit --relative-date --reverse
+  --topo-order --date-order --follow --full-history --full-diff --simplify-by-decoration --source
+  --ancestry-path --left-right --left-only --right-only --cherry --cherry-pick --cherry-mark --count
+  --boundary --parents --children --walk-reflogs --objects --cc --diff-merges= --use-mailmap`;
+
+const refFlags = `
+  -i --sort= --format= --contains --merged --points-at= --no-contains --no-merged --color --no-color
+  --column --no-column --ignore-case`;
+
+const names = { operands: 'names' } as const;
+const history = reads(logFlags, { recursive: true });
+
+/** `git branch` and `git tag` list when they have no operand, or are told to. */
+const listsRefs = (flags: string): Program => ({
+  ...edits,
+  readsAs: [
+    reads(`${refFlags} ${flags}`, { maxOperands: 0 }),
+    reads(`${refFlags} ${flags} -l --list`, {
+      ...names,
+      needs: '-l --list --contains --merged --no-contains --no-merged',
+    }),
+  ],
+});
+
+/** A subcommand that has subcommands of its own, of which these only read. */
+const group = (subcommands: Table, rest?: Partial<Program>): Program => ({
+  ...edits,
+  subcommands,
+  ...rest,
+});
+
+const configFlags = '--global --local --system --worktree --show-origin --show-scope --bool --int';
+const readsSetting: Partial<Program> = {
+  ...names,
+  check: ({ operands }) =>
+    operands.some(({ text }) => /credential|extraheader|token|password/i.test(text))
+      ? readsCredentials
+      : undefined,
+};
+
+const discards = unproven('discards work that cannot be restored');
+const runsScript: Program = {
+  does: runsCode,
+  inOrder: true,
+  check: ({ operands, runScript }) => void runScript(operands.map((word) => word.text).join(' ')),
+};
+
+const subcommands: Table = {
+  [`status rev-parse merge-base ls-files ls-tree show-ref show-branch name-rev describe cherry
+    check-ignore check-attr check-ref-format count-objects version var`]: informs,
+  'log show diff whatchanged rev-list diff-tree diff-index diff-files range-diff': history,
+  shortlog: reads(`${logFlags} -n -e --numbered --email`, names),
+  'blame annotate': reads(
+    `-b -c -e -f -l -n -p -s -t -w -M? -C? -L= --porcelain --line-porcelain --show-email --show-name
+     --date= --since= --abbrev --root --reverse= --first-parent --ignore-rev=`,
+  ),
+  grep: reads(
+    `-# -a -c -E -F -G -H -h -I -i -L -l -n -o -P -p -q -r -v -W -w -z -A= -B= -C= -e= -f< -m= --and
+     --or --not --all-match --break --cached --color --no-* --column --count --context= --full-name
+     --extended-regexp --fixed-strings --files-with-matches --files-without-match --heading
+     --ignore-case --invert-match --line-number --max-depth= --name-only --only-matching
+     --perl-regexp --show-function --untracked --word-regexp`,
+    {
+      operands: 'pattern',
+      patternFlags: '-e -f',
+      recursive: true,
+      when: { '-O --open-files-in-pager': runsCode },
+    },
+  ),
+  'cat-file': reads('-p -t -s -e --batch-check'),
+  'for-each-ref': reads(`${refFlags} --count=`, names),
+  branch: listsRefs('-a -r -v --all --remotes --verbose --show-current'),
+  tag: listsRefs('-n?'),
+  'symbolic-ref': { ...edits, readsAs: [reads('-q --short --quiet', { maxOperands: 1 })] },
+  fsck: { ...edits, readsAs: [reads('--full --unreachable --dangling --no-*')] },
+  config: {
+    does: opaque('changes settings that can name programs for git to run'),
+    readsAs: [
+      reads(`${configFlags} -l --list --get --get-all --get-regexp`, {
+        ...readsSetting,
+        needs: '-l --list --get --get-all --get-regexp',
+        inOrder: true,
+      }),
+      reads(configFlags, {
+        maxOperands: 1,
+        check: (call) =>
+          call.operands[0]?.text === 'edit' ? runsCode : readsSetting.check?.(call),
+      }),
+    ],
+    subcommands: { 'get list': reads(`${configFlags} --all`, readsSetting) },
+  },
+  reflog: group({ 'show HEAD': history }, { readsAs: [reads(logFlags, { maxOperands: 0 })] }),
+  stash: group({ 'list show': history }, { valued: '-m= -u -k -q' }),
+  worktree: group({ list: informs }),
+  notes: group({ 'list show': informs }),
+  'sparse-checkout': group({ list: informs }),
+  remote: group(
+    {
+      'get-url': informs,
+      'update prune set-head': egress,
+      show: { ...egress, readsAs: [reads('-n', { needs: '-n' })] },
+      add: { ...edits, when: { '-f --fetch': byPurpose.egress } },
+    },
+    { alone: byPurpose.discover, flags: '-v --verbose' },
+  ),
+  submodule: group(
+    { 'status summary': informs, 'add update': egress, foreach: runsScript },
+    { alone: byPurpose.discover, flags: '-q --quiet' },
+  ),
+  lfs: group({ 'ls-files status': informs, 'fetch pull push clone lock unlock locks': egress }),
+  bisect: group({ log: informs, run: { does: runsCode, wraps: 0 } }),
+  subtree: group({ 'add pull push': egress }, { valued: '-P= --prefix=' }),
+
+  [`push pull fetch clone ls-remote send-email send-pack fetch-pack http-push http-fetch imap-send
+    request-pull svn p4 daemon instaweb remote-http remote-https remote-ext`]: egress,
+  archive: { ...edits, when: { '--remote': byPurpose.egress } },
+  'add rm mv switch checkout restore cherry-pick revert apply am init': edits,
+  'commit merge': {
+    does: mutating('adds to the history'),
+    valued: '-m= -F< -c= -C= --message= --author=',
+  },
+  reset: { ...edits, when: { '--hard': discards } },
+  clean: {
+    does: discards,
+    readsAs: [reads('-n -d -x -X -f --dry-run', { needs: '-n --dry-run', ...names })],
+  },
+  rebase: {
+    ...edits,
+    valued: '-x= --exec=',
+    scriptFlags: '-x --exec',
+    when: { '-x --exec': runsCode },
+  },
+  'difftool mergetool filter-branch filter-repo hook for-each-repo merge-index': { does: runsCode },
+  'credential credential-store credential-cache': { does: readsCredentials },
+};
+
+export const git: Table = {
+  git: {
+    does: unproven('is not a git subcommand known to be read-only'),
+    flags: `-C= -P -c= --no-pager --no-optional-locks --no-replace-objects --literal-pathspecs
+            --git-dir= --work-tree= --namespace= --config-env=`,
+    when: {
+      '-c --config-env --exec-path': opaque('sets options that can name programs for git to run'),
+      '--git-dir --work-tree': unproven('takes its settings from another folder'),
+    },
+    folderFlags: '-C',
+    readsAs: version('--version --help -v'),
+    subcommands,
+  },
+  'gh glab hub tea': egress,
+  'hg svn jj': {
+    does: unproven('works on a repository'),
+    subcommands: {
+      'push pull clone checkout co commit ci update up incoming outgoing git': egress,
+    },
+  },
+};

@@ -1,0 +1,52 @@
+import { byPurpose, readsCredentials, runsCode, unproven } from '../finding.js';
+import { edits, egress, operates, type Table, verifies } from '../program.js';
+
+export const remote: Table = {
+  [`curl wget aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
+    ssh scp sftp mosh autossh sshpass sshfs ssh-copy-id ssh-keyscan rsh rcp rlogin telnet ftp lftp tftp
+    nc ncat netcat socat nmap ping traceroute tracepath mtr dig nslookup host whois ab wrk hey k6
+    mail mailx mutt sendmail swaks rclone smbclient ngrok cloudflared tailscale xdg-open open
+    skopeo crane oras claude codex gemini aider`]: egress,
+  [`apt apt-get aptitude add-apt-repository yum dnf microdnf zypper apk pacman yay emerge brew port
+    snap flatpak nix nix-env nix-shell choco winget scoop sdk vcpkg conan`]: egress,
+  openssl: {
+    does: unproven('works with keys and certificates'),
+    subcommands: { 's_client s_server s_time ocsp': egress },
+  },
+  'gpg gpg2': {
+    does: readsCredentials,
+    when: { '--recv-keys --send-keys --search-keys --refresh-keys --fetch-keys': byPurpose.egress },
+  },
+  'ssh-add ssh-keygen ssh-agent security secret-tool pass keyring sops': { does: readsCredentials },
+
+  // Even listing talks to a daemon, which may be another machine's and can show its secrets.
+  'docker podman nerdctl buildah': {
+    ...operates,
+    valued: '-H= -c= -l= --host= --context= --config= --log-level=',
+    subcommands: { 'push pull login search': egress },
+  },
+  [`kubectl oc helm helmfile docker-compose podman-compose minikube kind k3d k3s kubeadm kops eksctl
+    istioctl argocd flux skaffold tilt velero crictl ctr vagrant virsh lxc multipass
+    aws gcloud gsutil bq az doctl linode-cli hcloud oci ibmcloud s3cmd heroku fly flyctl vercel netlify
+    wrangler firebase supabase railway serverless sls sam cdk eb pulumi packer vault consul nomad op`]:
+    {
+      ...operates,
+      valued: '-n= --namespace= --context= --region= --profile= --project=',
+      subcommands: {},
+    },
+  [`ansible ansible-playbook salt puppet knife k9s stern psql pg_dump pg_dumpall pg_restore pg_ctl
+    pgcli createdb dropdb createuser dropuser mysql mysqldump mysqladmin mariadb mongo mongosh mongodump
+    mongorestore mongoimport mongoexport redis-cli valkey-cli cqlsh clickhouse-client sqlcmd sqlplus
+    influx etcdctl cockroach flyway liquibase dbmate kcat kafka-topics kafka-topics.sh rabbitmqctl`]:
+    operates,
+  'terraform tofu terragrunt': {
+    ...operates,
+    valued: '-chdir=',
+    subcommands: {
+      fmt: edits,
+      validate: verifies,
+      'init get login': egress,
+      console: { does: runsCode },
+    },
+  },
+};

@@ -1,0 +1,140 @@
+import {
+  combine,
+  dumpsEnvironment,
+  type Finding,
+  readOnly,
+  runsCode,
+  unproven,
+} from '../finding.js';
+import { type FlagList, valuesOf } from '../options.js';
+import { type Call, edits, informs, type Program, reads, shows, type Table } from '../program.js';
+import { textsOf } from '../word.js';
+import { judgeAwkProgram } from './awk.js';
+import { judgeSedScript } from './sed.js';
+
+/** For a tool with a language of its own, whose program is its first operand or follows a flag. */
+const programmed = (
+  patternFlags: FlagList,
+  judge: (program: string) => Finding | undefined,
+): Partial<Program> => ({
+  operands: 'pattern',
+  patternFlags,
+  check(call: Call) {
+    const given = valuesOf(call, patternFlags);
+    const pieces = (given.length > 0 ? given : call.operands.slice(0, 1)).map(textsOf);
+    const [only] = pieces;
+    const programs =
+      pieces.length === 1
+        ? only
+        : pieces.every((texts) => texts?.length === 1)
+          ? [pieces.join('\n')]
+          : undefined;
+    return programs?.reduce((finding, text) => combine(finding, judge(text)), readOnly) ?? runsCode;
+  },
+});
+
+const judgeQuery = (query: string) => {
+  if (/(?<![.\w"])(?:(?:str)?env|envsubst)\b|\$\s*ENV\b/.test(query)) return dumpsEnvironment;
+  const opens = /(?<![.\w"])(?:import|include|load\w*|eval|system)\b\s*["(]/.test(query);
+  return opens ? unproven('opens a file that its query names') : undefined;
+};
+
+const searches = {
+  operands: 'pattern',
+  patternFlags: '-e -f --regexp --file',
+  recursive: true,
+} as const;
+
+export const text: Table = {
+  [`cat tac nl rev fold fmt pr expand unexpand column colrm comm cmp od hexdump strings tsort
+    look`]: shows(),
+  'head tail': shows('-n= -c= --lines= --bytes='),
+  'cut paste join': shows('-d= -f= -c= -b= -t= --delimiter= --fields='),
+  'tr seq expr factor numfmt yes cal bc': informs,
+  diff: shows('-x= -I= -U= -C= -W= --exclude= --label=', { recursive: true }),
+  'base64 base32': reads('-d -D -i -w= --decode --wrap= --ignore-garbage'),
+  'more less': reads('-N -S -R -F -X -n -r -i -#', {
+    check: ({ operands }) =>
+      operands.some(({ text }) => text.startsWith('+')) ? runsCode : undefined,
+  }),
+  'bat batcat': reads(
+    '-n -p -P -A -l= -r= --plain --number --style= --language= --line-range= --color=',
+  ),
+  xxd: reads('-p -b -u -i -r -a -e -l= -s= -c= -g=', { maxOperands: 1 }),
+  iconv: reads('-c -l -s -f= -t= --from-code= --to-code= --list'),
+  shuf: reads('-e -r -z -n= -i= --head-count= --input-range='),
+  uniq: reads(
+    '-c -d -D -u -i -z -f= -s= -w= --count --repeated --unique --ignore-case --all-repeated',
+    { maxOperands: 1 },
+  ),
+  sort: reads(
+    `-b -c -C -d -f -g -h -i -m -M -n -r -R -s -u -V -z -k= -t= -S= --key= --field-separator= --check
+     --numeric-sort --general-numeric-sort --human-numeric-sort --version-sort --random-sort --reverse
+     --unique --stable --ignore-case --zero-terminated --parallel= --buffer-size=`,
+    { when: { '--compress-program': runsCode } },
+  ),
+  'grep egrep fgrep zgrep': shows(
+    `-e= -f< -A= -B= -C= -m= -d= -D= --regexp= --file< --include< --exclude= --exclude-dir= --context=
+     --max-count= --color --colour`,
+    searches,
+  ),
+  rg: reads(
+    `-a -b -c -F -H -h -I -i -L -l -N -n -o -P -p -q -S -s -U -u -V -v -w -x -0 -. -A= -B= -C= -d= -E=
+     -e= -f< -g< -j= -M= -m= -r= -T= -t= --no-* --after-context= --before-context= --context= --binary
+     --byte-offset --case-sensitive --color= --colors= --column --count --count-matches --crlf
+     --encoding= --engine= --file< --files --files-with-matches --files-without-match --fixed-strings
+     --follow --glob< --iglob< --heading --help --hidden --ignore-case --invert-match --json
+     --line-number --line-regexp --max-columns= --max-columns-preview --max-count= --max-depth=
+     --max-filesize= --multiline --multiline-dotall --null --only-matching --passthru --pcre2 --pretty
+     --quiet --regexp= --replace= --smart-case --sort= --sortr= --stats --text --threads= --trim
+     --type= --type-add= --type-list --type-not= --unrestricted --version --vimgrep --with-filename
+     --word-regexp`,
+    {
+      ...searches,
+      when: { '--pre --hostname-bin': runsCode },
+      readsAs: [
+        reads('--files --hidden --no-* -u -0 -g= -t= -T= --glob= --type= --sort= --max-depth=', {
+          needs: '--files',
+          operands: 'names',
+        }),
+      ],
+    },
+  ),
+  'ag ack': reads('-i -l -L -c -n -w -v -s -Q -o -r -A= -B= -C? -G= --hidden --ignore= --literal', {
+    ...searches,
+  }),
+  'sed gsed': reads(
+    `-n -E -r -s -u -z -e= -l= -i? -f< --quiet --silent --regexp-extended --separate --null-data
+     --unbuffered --posix --sandbox --expression= --version`,
+    {
+      ...programmed('-e --expression', judgeSedScript),
+      when: { '-i --in-place': edits.does, '-f --file': runsCode },
+    },
+  ),
+  'awk gawk mawk nawk': reads('-F= -v= --field-separator= --assign= --posix --csv --version', {
+    ...programmed('', judgeAwkProgram),
+    inOrder: true,
+    when: { '-f -e -E -i -l --file --source --exec --include --load': runsCode },
+  }),
+  jq: reads(
+    `-r -j -c -n -s -e -a -R -S -C -M --raw-output --join-output --compact-output --null-input --slurp
+     --exit-status --raw-input --sort-keys --color-output --monochrome-output --tab --stream --seq
+     --indent= --arg== --argjson== --version`,
+    programmed('', judgeQuery),
+  ),
+  yq: reads('-r -e -P -N -C -M -y -o= -p= -I= --output-format= --input-format= --version', {
+    when: { '-i --inplace --in-place': edits.does },
+    // Its query may follow a subcommand, or be left out.
+    check: ({ operands }) =>
+      operands.reduce(
+        (finding, word) => combine(finding, word.known ? judgeQuery(word.text) : runsCode),
+        readOnly,
+      ),
+  }),
+  xmllint: reads('--format --noout --nonet --xpath=', {
+    check: ({ operands }) =>
+      operands.some(({ text }) => text.includes('://')) ? runsCode : undefined,
+  }),
+  'vi vim nvim view ex ed nano emacs dc m4 sqlite3 duckdb gdb lldb': { does: runsCode },
+  envsubst: { does: dumpsEnvironment },
+};

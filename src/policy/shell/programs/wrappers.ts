@@ -1,0 +1,168 @@
+import { dumpsEnvironment, mutating, readOnly, runsCode, unproven } from '../finding.js';
+import { type FlagList, flagsIn, hasFlag, valuesOf } from '../options.js';
+import type { Call, Program, Table } from '../program.js';
+import { after, ANY, isGlob, literal, type Shape, type Word } from '../word.js';
+
+const passes = (flags: FlagList, rest?: Partial<Program>): Program => ({
+  does: readOnly,
+  flags,
+  wraps: 0,
+  ...rest,
+});
+
+const writesLog = unproven('writes to a file');
+const asAnotherUser = unproven('runs a command as another user');
+
+/** Judges leading `NAME=value` words, and then the command after them. */
+function runWithVariables({ operands, survey, run }: Call) {
+  const start = operands.findIndex(
+    (word) => word.becomes !== 'one' || !/^(?:[^=$`]+=|-$)/.test(word.text),
+  );
+  for (const word of start < 0 ? operands : operands.slice(0, start)) {
+    const [name = ''] = word.text.split('=', 1);
+    survey.assign(word.text, name, after(word, name.length + 1).shapes, true);
+  }
+  if (start < 0) return dumpsEnvironment;
+  // `env X=$y cmd`: the value may split, but what is written is still worth a look.
+  const command = operands.slice(start);
+  if (/^\w+=/.test(command[0]?.text ?? '')) {
+    run(command.slice(command.findIndex((word) => !/^\w+=/.test(word.text))));
+    return runsCode;
+  }
+  run(command);
+  return undefined;
+}
+
+const takesVariables = { wraps: undefined, inOrder: true, operands: 'names' } as const;
+
+/** Puts what a program such as `xargs -I` or `find -exec` supplies in its placeholder's place. */
+export function fillIn(
+  words: readonly Word[],
+  placeholder: string,
+  items: readonly Shape[],
+): Word[] {
+  return words.map((word) => {
+    if (!word.text.includes(placeholder)) return word;
+    const small = word.known && word.text.length < 256 && items.length <= 32;
+    const shapes = small ? items.map((item) => word.text.split(placeholder).join(item)) : [ANY];
+    return { ...word, shapes, known: false };
+  });
+}
+
+function runForEachItem(call: Call) {
+  const command = call.operands.length > 0 ? call.operands : [literal('echo')];
+  const items = hasFlag(call, '-a --arg-file') ? [ANY] : call.input.lines;
+  const [replace] = flagsIn(call, '-I -J -i --replace');
+  if (replace !== undefined) {
+    call.run(fillIn(command, replace.value?.text ?? '{}', items));
+    return replace.value?.known === false ? runsCode : undefined;
+  }
+  const splits =
+    !hasFlag(call, '-0 --null') && items.some((item) => isGlob(item) || item.includes(ANY));
+  call.run([
+    ...command,
+    { text: '…', shapes: items, known: false, becomes: splits ? 'any' : 'several' },
+  ]);
+  return undefined;
+}
+
+/** For programs that join their operands and hand them to a shell. */
+function runJoined({ operands, runScript }: Call) {
+  const end = operands.findIndex((word) => word.text.startsWith(':::'));
+  const words = end < 0 ? operands : operands.slice(0, end);
+  runScript(words.map((word) => word.text).join(' '));
+  return words.every((word) => word.known) ? undefined : runsCode;
+}
+
+export const wrappers: Table = {
+  env: passes(
+    '-i -0 -v -u= -C= -S= --ignore-environment --null --unset= --chdir= --split-string=',
+    {
+      ...takesVariables,
+      folderFlags: '-C --chdir',
+      check(call) {
+        const [split] = valuesOf(call, '-S --split-string');
+        if (split === undefined) return runWithVariables(call);
+        call.runScript(['env', split.text, ...call.operands.map((word) => word.text)].join(' '));
+        return runsCode;
+      },
+    },
+  ),
+  'cross-env': passes('', {
+    ...takesVariables,
+    does: mutating('runs a command'),
+    check: runWithVariables,
+  }),
+  'sudo doas pkexec': passes(
+    `-A -b -E -H -i -k -n -P -S -s -u= -g= -h= -p= -C= -D= -r= -t= -T= -U= --user= --group= --chdir=
+     --prompt= --preserve-env --login --shell --non-interactive --set-home --stdin`,
+    { ...takesVariables, does: asAnotherUser, folderFlags: '-D --chdir', check: runWithVariables },
+  ),
+  'su runuser sg': {
+    does: runsCode,
+    valued: '-c= --command= -s= -u= -g=',
+    scriptFlags: '-c --command',
+    check: (call) => void (hasFlag(call, '-u') && call.run(call.operands)),
+  },
+  time: passes('-p -v -l -a -f= -o= --format= --output= --verbose --portability', {
+    when: { '-o --output': writesLog },
+  }),
+  'timeout gtimeout': passes('-v -k= -s= --kill-after= --signal= --foreground --preserve-status', {
+    wraps: 1,
+  }),
+  nice: passes('-n= -# --adjustment='),
+  ionice: passes('-t -c= -n= --class= --classdata='),
+  stdbuf: passes('-i= -o= -e= --input= --output= --error='),
+  'nohup busybox toybox unbuffer chronic noglob': passes(''),
+  setsid: passes('-f -w --fork --wait'),
+  caffeinate: passes('-d -i -m -s -u -t='),
+  'taskset chrt': passes('-a -b -c -f -i -o -r', { wraps: 1 }),
+  flock: passes('-n -s -u -x -o -w= -E= -c= --nonblock --timeout= --command=', {
+    does: writesLog,
+    wraps: 1,
+    check: ({ operands: [, flag, script], runScript }) =>
+      void (script && /^(?:-c|--command)$/.test(flag?.text ?? '') && runScript(script.text)),
+  }),
+  chroot: passes('--userspec=', { does: runsCode, wraps: 1 }),
+  'strace ltrace valgrind fakeroot unshare nsenter firejail xvfb-run dotenv entr proxychains torsocks':
+    { does: runsCode, valued: '-e= -o= -p= -s= -t= -E=', wraps: 0 },
+  'script tmux screen at batch expect': {
+    does: runsCode,
+    valued: '-c= --command=',
+    scriptFlags: '-c --command',
+  },
+  'direnv mise asdf': {
+    does: unproven('changes which programs run'),
+    subcommands: {
+      'install use upgrade plugin plugins': {
+        does: { ...runsCode, class: 'egress', purposes: ['egress'] },
+      },
+      'exec x': {
+        does: runsCode,
+        check: ({ operands, run, name }) => void run(operands.slice(name === 'direnv' ? 1 : 0)),
+      },
+    },
+  },
+  xargs: passes(
+    `-0 -r -t -x -a< -d= -E= -I= -J= -i? -L= -l? -n= -P= -s= --null --no-run-if-empty --verbose
+     --arg-file< --delimiter= --replace --max-args= --max-lines --max-procs=`,
+    { ...takesVariables, check: runForEachItem },
+  ),
+  watch: passes('-d -t -b -e -g -c -n= --interval= --differences --no-title --color', {
+    ...takesVariables,
+    check: runJoined,
+  }),
+  parallel: {
+    does: runsCode,
+    valued: '-j= -n= -N= -I= -P= --jobs=',
+    inOrder: true,
+    check: runJoined,
+  },
+  'hyperfine concurrently': {
+    does: runsCode,
+    check({ operands, runScript }) {
+      for (const { text } of operands) runScript(text);
+      return undefined;
+    },
+  },
+};

@@ -1,0 +1,53 @@
+import type { Expander } from './expand.js';
+import {
+  byPurpose,
+  combine,
+  destructive,
+  type Finding,
+  opaque,
+  readOnly,
+  unproven,
+} from './finding.js';
+import { judgeReading } from './operands.js';
+import { isSink, isSocket, isVitalFile } from './paths.js';
+import { type Stream, type Survey, unknownStream } from './survey.js';
+import type { Syntax } from './syntax.js';
+import type { Shape } from './word.js';
+
+function judgeWriting(paths: readonly Shape[]): Finding {
+  if (paths.some(isVitalFile)) return destructive('overwrites a disk or a system file');
+  return paths.every(isSink) ? readOnly : unproven('writes to a file');
+}
+
+/** Judges a redirect, and says what it puts on standard input, if anything. */
+export function judgeRedirect(
+  redirect: Syntax.Redirection,
+  text: string,
+  survey: Survey,
+  expander: Expander,
+): Stream | undefined {
+  if (redirect.descriptor?.type === 'FileDescriptorVariable') {
+    survey.add(text, unproven('keeps a file open in a variable'));
+  }
+  if (redirect.type !== 'Redirect') {
+    const body =
+      redirect.type === 'HereDoc'
+        ? { value: redirect.body.text, parts: redirect.body.parts }
+        : redirect.target;
+    return body && { ...unknownStream, text: expander.word(body).text };
+  }
+
+  const { operator, target } = redirect;
+  const words = target === undefined ? [] : expander.words(target);
+  const copiesDescriptor = operator.endsWith('&') && /^(?:\d+-?|-)$/.test(target?.text ?? '');
+  if (!copiesDescriptor) {
+    const paths = survey.pathsOf(words);
+    let finding = operator === '<' ? judgeReading(words, text, survey) : judgeWriting(paths);
+    if (paths.some(isSocket)) finding = combine(finding, byPurpose.egress);
+    else if (paths.some((path) => /^(?:\/dev\/[^/]*)?\uFDD0/.test(path))) {
+      finding = combine(finding, opaque('opens a path that could be a network address'));
+    }
+    survey.add(text, finding, { argv: [operator, ...words.map((word) => word.text)], paths });
+  }
+  return operator.startsWith('<') ? unknownStream : undefined;
+}

@@ -1,0 +1,107 @@
+import { ANY, isNumber, namesIn, NUMBER, PLAIN, type Shape } from './word.js';
+
+const anyOf = (names: string, flags?: string) =>
+  new RegExp(`^(?:${namesIn(names).join('|').replaceAll('*', '\\w*')})$`, flags);
+
+/** Whatever their value, these do not change which code a program runs. */
+const harmless = anyOf(`
+  LANG LANGUAGE LC_* TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* CI DEBUG VERBOSE LOG_LEVEL
+  PORT NODE_ENV NODE_NO_WARNINGS RAILS_ENV APP_ENV RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR
+  PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED CGO_ENABLED GOOS GOARCH GOMAXPROCS
+  GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_AUTHOR_* GIT_COMMITTER_* TIME_STYLE DEBIAN_FRONTEND
+`);
+
+/** The shell heeds these, or they are exported already, so that merely setting one has effect. */
+const steering = anyOf(`
+  [A-Z]*PATH (?:NODE|GEM|LIBRARY)_PATH path cdpath fpath HOME *_HOME PWD OLDPWD TMPDIR USER LOGNAME
+  HOSTNAME SHELL IFS ENV BASH* ZDOTDIR PS[0-4] PROMPT* *IGNORE HIST* POSIXLY_CORRECT TEXTDOMAIN*
+  S?RANDOM OPTIND SECONDS LINENO PPID E?UID LD_* DYLD_* GIT_* SSH_* XDG_* *PAGER EDITOR VISUAL
+  BROWSER LESS* *OPTS *OPTIONS *OPT *FLAGS *_CONFIG* KUBECONFIG npm_config_* *_PROXY *_proxy PYTHON*
+  PERL* NODE_* CARGO_* RUST* GOROOT GOPROXY VIRTUAL_ENV CONDA_* AWS_* DOCKER_* CC CXX
+`);
+
+const secret = anyOf(
+  '*TOKEN* *SECRET* *PASSW* *_PASS *_PWD *_PAT *_KEY *_KEY_* *APIKEY *CREDENTIAL* *_AUTH *_DSN ' +
+    '(?:DATABASE|DB|REDIS|MONGO*|POSTGRES*)_UR[IL] POSTERN_*',
+  'i',
+);
+
+/** No read-only command can set these, so they hold what they always do. */
+const inherited = new Map<string, readonly Shape[]>([
+  ['HOME', ['~']],
+  ['PWD', ['.']],
+  ...namesIn('? $ ! # RANDOM SECONDS LINENO PPID UID EUID').map((name): [string, Shape[]] => [
+    name,
+    [NUMBER],
+  ]),
+  ...namesIn('TMPDIR USER LOGNAME HOSTNAME SHELL GOPATH GOROOT JAVA_HOME VIRTUAL_ENV').map(
+    (name): [string, Shape[]] => [name, [PLAIN]],
+  ),
+]);
+
+export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text);
+export const holdsSecret = (name: string): boolean => secret.test(name);
+
+export function isHarmlessToSet(name: string, value: readonly Shape[], exported: boolean): boolean {
+  if (/^(?:GIT_)?PAGER$/.test(name)) return value.every((shape) => /^(?:cat)?$/.test(shape));
+  return harmless.test(name) || (!exported && isVariableName(name) && !steering.test(name));
+}
+
+const maxShapes = 32;
+const maxShapeLength = 1024;
+
+interface Binding {
+  readonly shapes: readonly Shape[];
+  readonly block: number;
+}
+
+/** What the script's own variables hold. A value lasts to the end of the block that set it. */
+export class Variables {
+  /** Set when a branch or loop changed a value that other commands may have relied on. */
+  unstable = false;
+  readonly #tracks: boolean;
+  #bindings = new Map<string, Binding>();
+  #blocks: string[][] = [[]];
+
+  constructor(tracks: boolean) {
+    this.#tracks = tracks;
+  }
+
+  isSet(name: string): boolean {
+    return this.#bindings.has(name);
+  }
+
+  get(name: string): readonly Shape[] {
+    return this.#bindings.get(name)?.shapes ?? inherited.get(name) ?? [ANY];
+  }
+
+  set(name: string, value: readonly Shape[]): void {
+    if (!this.#tracks) return;
+    const distinct = [...new Set(value.map((shape) => (isNumber(shape) ? NUMBER : shape)))];
+    const small = distinct.length <= maxShapes && distinct.every((s) => s.length <= maxShapeLength);
+    const shapes = small && distinct.length > 0 ? distinct : [ANY];
+    const earlier = this.#bindings.get(name);
+    const block = this.#blocks.length;
+    if (earlier !== undefined && earlier.block < block) {
+      this.unstable ||= !shapes.every((shape) => earlier.shapes.includes(shape));
+      return;
+    }
+    this.#bindings.set(name, { shapes, block });
+    this.#blocks.at(-1)?.push(name);
+  }
+
+  /** For commands that may run any number of times, or in a process of their own. */
+  inBlock<T>(run: () => T): T {
+    this.#blocks.push([]);
+    const result = run();
+    for (const name of this.#blocks.pop() ?? []) this.#bindings.delete(name);
+    return result;
+  }
+
+  inNewShell(run: () => void): void {
+    const outer = [this.#bindings, this.#blocks] as const;
+    [this.#bindings, this.#blocks] = [new Map<string, Binding>(), [[]]];
+    run();
+    [this.#bindings, this.#blocks] = outer;
+  }
+}

@@ -1,0 +1,218 @@
+import { Expander } from './expand.js';
+import { destructive, opaque, readOnly } from './finding.js';
+import { invoke } from './invoke.js';
+import { refuseDeepNesting } from './limits.js';
+import type { Overrides } from './overrides.js';
+import type { Shell } from './program.js';
+import { judgeRedirect } from './redirect.js';
+import { type Stream, type Survey, unknownStream } from './survey.js';
+import { forEachChild, parse, type Syntax } from './syntax.js';
+import { isVariableName } from './variables.js';
+import { ANY, hasMarks, literal, type Shape, type Word } from './word.js';
+
+const numericComparison = /^-(?:eq|ne|lt|le|gt|ge)$/;
+
+/** Visits every command of a script in the order in which the shell would meet them. */
+export class Walk implements Shell {
+  readonly survey: Survey;
+  readonly overrides: Overrides;
+  readonly #expander: Expander;
+  #source = '';
+  /** The functions being defined, each with the number of forks around its definition. */
+  readonly #functions = new Map<string, number>();
+  #forks = 0;
+
+  constructor(survey: Survey, overrides: Overrides) {
+    this.survey = survey;
+    this.overrides = overrides;
+    this.#expander = new Expander(survey, (script, text) => {
+      if (script !== undefined) {
+        survey.spend(text.length / 4);
+        return survey.nested(() => survey.keepingCwd(() => this.#script(script, unknownStream)));
+      }
+      survey.add(text, opaque('is not valid shell syntax'));
+      return unknownStream;
+    });
+  }
+
+  script(source: string): void {
+    this.survey.spend(source.length);
+    refuseDeepNesting(source, this.survey.limits.maxDepth);
+    if (source.includes('\0') || hasMarks(source)) {
+      this.survey.add(source, opaque('holds characters that are not text'));
+    }
+    this.#script(parse(source), unknownStream, source);
+  }
+
+  #script(script: Syntax.ParsedScript, input: Stream, source = script.source): Stream {
+    const outer = this.#source;
+    this.#source = source ?? outer;
+    const outputs = script.commands.map((statement) => this.#visit(statement, input));
+    const [error] = script.errors ?? [];
+    if (error) this.survey.add(this.#textOf(script), opaque('is not valid shell syntax'));
+    this.#source = outer;
+    return (outputs.length === 1 ? outputs[0] : undefined) ?? unknownStream;
+  }
+
+  #textOf({ pos, end }: Syntax.SyntaxNode): string {
+    return this.#source.slice(pos, end);
+  }
+
+  #visit(node: Syntax.SyntaxNode, input: Stream): Stream {
+    switch (node.type) {
+      case 'Statement':
+        if (!node.background) return this.#visit(node.command, input);
+        return this.#forked(node.command, input);
+      case 'Command':
+        return this.#command(node, input);
+      case 'Pipeline':
+        return node.commands.reduce((stream, command, i) => {
+          if (node.commands.length === 1) return this.#visit(command, stream);
+          const output = this.#forked(command, stream);
+          return node.operators[i] === '|&' ? { ...output, ...unknownStream } : output;
+        }, input);
+      case 'AndOr':
+        this.#andOr(node, input);
+        break;
+      case 'Redirected':
+        this.#visit(node.command, this.#redirects(node.redirects, input));
+        break;
+      case 'Subshell':
+        return this.survey.keepingCwd(() => this.#compound(node, input));
+      case 'BraceGroup':
+      case 'If':
+      case 'While':
+      case 'Case':
+      case 'For':
+      case 'Select':
+      case 'ArithmeticFor':
+      case 'Function':
+      case 'Coproc':
+        return this.#compound(node, input);
+      case 'ArithmeticCommand':
+        this.#expander.arithmetic(node.expression, this.#textOf(node));
+        break;
+      case 'Word':
+        this.#expander.word(node);
+        break;
+      default:
+        if (!this.#evaluatingTest(node)) forEachChild(node, (child) => this.#visit(child, input));
+    }
+    return unknownStream;
+  }
+
+  #forked(node: Syntax.SyntaxNode, input: Stream): Stream {
+    const { survey } = this;
+    this.#forks++;
+    const output = survey.variables.inBlock(() =>
+      survey.keepingCwd(() => this.#visit(node, input)),
+    );
+    this.#forks--;
+    return output;
+  }
+
+  #andOr({ commands: [first, ...rest], operators }: Syntax.AndOr, input: Stream): void {
+    if (first) this.#visit(first, input);
+    // After `&&`, every earlier command has run. After `||`, any of them may have been skipped.
+    const runs = operators.includes('||') ? rest.map((command) => [command]) : [rest];
+    for (const commands of runs) {
+      this.survey.variables.inBlock(() => {
+        for (const command of commands) this.#visit(command, input);
+      });
+    }
+  }
+
+  #compound(node: Syntax.CommandNode, input: Stream): Stream {
+    const { survey } = this;
+    const text = this.#textOf(node);
+    const branch = (child: Syntax.SyntaxNode) =>
+      survey.variables.inBlock(() => this.#visit(child, input));
+    survey.nested(() => {
+      if (node.type === 'For' || node.type === 'Select') {
+        const items = node.wordlist?.flatMap((word) => this.#expander.words(word));
+        survey.bind(text, node.name.value, items?.flatMap((item) => item.shapes) ?? [ANY]);
+        branch(node.body);
+      } else if (node.type === 'ArithmeticFor') {
+        this.#expander.arithmetic(node.initialize, text);
+        this.#expander.arithmetic(node.test, text);
+        branch(node.body);
+        this.#expander.arithmetic(node.update, text);
+      } else if (node.type === 'While') {
+        this.#visit(node.clause, input);
+        branch(node.body);
+      } else if (node.type === 'Function') {
+        survey.add(text, opaque('defines a function, which can stand in for any program'));
+        this.#functions.set(node.name.value, this.#forks);
+        survey.keepingCwd(() => branch(node.body));
+        this.#functions.delete(node.name.value);
+      } else {
+        if (node.type === 'Coproc') survey.add(text, opaque('starts a coprocess'));
+        forEachChild(node, branch);
+      }
+    });
+    return unknownStream;
+  }
+
+  /** Within `[[ ]]`, the operands of `-eq` are arithmetic, and so is the subscript after `-v`. */
+  #evaluatingTest(node: Syntax.SyntaxNode): boolean {
+    const operands =
+      node.type === 'TestBinary' && numericComparison.test(node.operator)
+        ? [node.left, node.right]
+        : node.type === 'TestUnary' && node.operator === '-v' && !isVariableName(node.operand.text)
+          ? [node.operand]
+          : [];
+    for (const operand of operands) this.#expander.arithmetic(operand, this.#textOf(node));
+    return operands.length > 0;
+  }
+
+  #redirects(redirects: readonly Syntax.Redirection[], input: Stream): Stream {
+    return redirects.reduce(
+      (stream, redirect) =>
+        judgeRedirect(redirect, this.#textOf(redirect), this.survey, this.#expander) ?? stream,
+      input,
+    );
+  }
+
+  #command(node: Syntax.Command, piped: Stream): Stream {
+    const { survey } = this;
+    const text = this.#textOf(node);
+    const words = node.name ? this.#expander.words(node.name) : [];
+    for (const argument of node.args) {
+      if (argument.type === 'Word') words.push(...this.#expander.words(argument));
+      else words.push(this.#declaration(argument));
+    }
+    for (const assignment of node.prefix) {
+      if (assignment.type !== 'Assignment') continue;
+      const { name } = assignment;
+      const value = this.#assigned(assignment);
+      if (node.name === undefined) survey.bind(assignment.text, name, value);
+      else if (name === 'IFS' && node.name.text === 'read') survey.add(assignment.text, readOnly);
+      else survey.assign(assignment.text, name, value, true);
+    }
+    const input = this.#redirects(node.redirects, piped);
+    if (this.#forks > (this.#functions.get(words[0]?.text ?? '') ?? Infinity)) {
+      survey.add(text, destructive('is a fork bomb'));
+    }
+    const output = invoke(this, words, text, input);
+    const mixesInErrors = node.redirects.some((redirect) => redirect.operator === '>&');
+    return mixesInErrors ? { ...output, ...unknownStream } : output;
+  }
+
+  #assigned({ text, value, index, append }: Syntax.Assignment): readonly Shape[] {
+    this.#expander.arithmetic(index, text);
+    if (value.type === 'ArrayValue' && value.elements.some((item) => item.text.startsWith('['))) {
+      this.survey.add(text, opaque('has subscripts that could hold a command'));
+    }
+    const words =
+      value.type === 'Word'
+        ? [this.#expander.word(value)]
+        : value.elements.flatMap((item) => this.#expander.words(item));
+    return append || index ? [ANY] : words.flatMap((word) => word.shapes);
+  }
+
+  /** An argument of `export` and its kin, as the word `NAME=value`. */
+  #declaration(assignment: Syntax.Assignment): Word {
+    const shapes = this.#assigned(assignment).map((shape) => `${assignment.name}=${shape}`);
+    return { ...literal(assignment.text), shapes, known: false };
+  }
+}

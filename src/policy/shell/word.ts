@@ -1,0 +1,78 @@
+/**
+ * A shape is a word's text with a mark for each stretch that only the running shell will know.
+ * The marks are noncharacters, which Unicode sets aside for a program's own use.
+ */
+export type Shape = string;
+
+/** Any text at all. */
+export const ANY = '\uFDD0';
+/** Text that is neither a flag nor several words, such as a commit's hash. */
+export const PLAIN = '\uFDD1';
+/** An unquoted `*`. */
+export const STAR = '\uFDD2';
+/** An unquoted `?` or `[…]`. */
+export const ONE = '\uFDD3';
+/** The name of a file that another command listed. */
+export const LISTED = STAR + PLAIN;
+/** One integer does as well as another. */
+export const NUMBER = '1';
+
+const marks = /[\uFDD0-\uFDD3]/;
+
+export interface Word {
+  /** Unquoted, with expansions left as written. */
+  readonly text: string;
+  /** It will fit one of these. */
+  readonly shapes: readonly Shape[];
+  /** Whether the program gets exactly `text`. */
+  readonly known: boolean;
+  /** It stays one word, may become several that each fit a shape, or may become any words. */
+  readonly becomes: 'one' | 'several' | 'any';
+}
+
+export const literal = (text: string): Word => ({
+  text,
+  shapes: [text],
+  known: true,
+  becomes: 'one',
+});
+
+export const hasMarks = (shape: Shape): boolean => marks.test(shape);
+export const isGlob = (shape: Shape): boolean => shape.includes(STAR) || shape.includes(ONE);
+export const isNumber = (shape: Shape): boolean => /^-?\d+$/.test(shape);
+export const asGlob = (text: string): Shape =>
+  text.replace(/\?|\[[^[\]]*\]/g, ONE).replaceAll('*', STAR);
+
+/** Whether it could turn into a flag that is not there to be read. */
+export function mayHideFlag(word: Word): boolean {
+  if (word.known) return false;
+  return (
+    word.becomes === 'any' || word.shapes.some((shape) => /^[-\uFDD0\uFDD2\uFDD3]/.test(shape))
+  );
+}
+
+/** Every text that it can be, if there is no doubt about them. */
+export const textsOf = (word: Word): readonly string[] | undefined =>
+  word.becomes === 'one' && !word.shapes.some(hasMarks) ? word.shapes : undefined;
+
+/** What follows a written start such as `--file=`. */
+export const after = (word: Word, length: number): Word => ({
+  ...word,
+  text: word.text.slice(length),
+  shapes: word.shapes.map((shape) => shape.slice(length)),
+});
+
+/** Backtracks to the last star only, so no pattern is slow. */
+export function globMatches(glob: Shape, text: string): boolean {
+  let [g, t, star, resume] = [0, 0, -1, 0];
+  while (t < text.length) {
+    if (glob[g] === STAR) [star, resume] = [g++, t];
+    else if (glob[g] === ONE || glob[g] === text[t]) [g, t] = [g + 1, t + 1];
+    else if (star >= 0) [g, t] = [star + 1, ++resume];
+    else return false;
+  }
+  while (glob[g] === STAR) g++;
+  return g === glob.length;
+}
+
+export const namesIn = (list: string): string[] => list.trim().split(/\s+/).filter(Boolean);

@@ -27,31 +27,35 @@ export function problemDocument(refusal: Refusal, requestId: string): JsonObject
 
 /** The last stage: answers any error as a problem document. */
 export function problem(): ErrorRequestHandler {
-  return function answerProblem(error: unknown, req, res, _next) {
-    const refusal = callersFault(error) ?? asRefusal(error);
-    const context = contextOf(req);
-    if (res.writableEnded || res.destroyed) return;
-    context.refusal = refusal;
-    // Too late for a status. A clean end would pass half an answer off as a whole one.
-    if (res.headersSent) return void res.destroy();
-
-    const body = JSON.stringify(problemDocument(refusal, context.requestId));
-    res.statusCode = refusal.status;
-    res.setHeader('Content-Type', PROBLEM_TYPE);
-    res.setHeader('Content-Length', Buffer.byteLength(body));
-    res.setHeader('Cache-Control', 'no-store');
-    res.setHeader('X-Request-Id', context.requestId);
-    const retryAfter =
-      refusal.retryAfterSecs ?? (refusal.status === 503 ? OUTAGE_RETRY_SECS : undefined);
-    if (retryAfter !== undefined) res.setHeader('Retry-After', Math.ceil(retryAfter));
-    if (refusal.status === 401 && !res.hasHeader('WWW-Authenticate')) {
-      res.setHeader('WWW-Authenticate', 'Bearer');
-    }
-
-    if (hasMuchToSend(req)) answerAndLinger(req, res, body);
-    else res.end(body);
-    req.resume();
+  return function answerProblem(error: unknown, _req, res, _next) {
+    sendProblem(res, callersFault(error) ?? asRefusal(error));
   };
+}
+
+export function sendProblem(res: ServerResponse, refusal: Refusal): void {
+  const { req } = res;
+  const context = contextOf(req);
+  if (res.writableEnded || res.destroyed) return;
+  context.refusal = refusal;
+  // Too late for a status. A clean end would pass half an answer off as a whole one.
+  if (res.headersSent) return void res.destroy();
+
+  const body = JSON.stringify(problemDocument(refusal, context.requestId));
+  res.statusCode = refusal.status;
+  res.setHeader('Content-Type', PROBLEM_TYPE);
+  res.setHeader('Content-Length', Buffer.byteLength(body));
+  res.setHeader('Cache-Control', 'no-store');
+  res.setHeader('X-Request-Id', context.requestId);
+  const retryAfter =
+    refusal.retryAfterSecs ?? (refusal.status === 503 ? OUTAGE_RETRY_SECS : undefined);
+  if (retryAfter !== undefined) res.setHeader('Retry-After', Math.ceil(retryAfter));
+  if (refusal.status === 401 && !res.hasHeader('WWW-Authenticate')) {
+    res.setHeader('WWW-Authenticate', 'Bearer');
+  }
+
+  if (hasMuchToSend(req)) answerAndLinger(req, res, body);
+  else res.end(body);
+  req.resume();
 }
 
 /** Express and its middleware mark such errors with a 4xx `status`, as for a bad path escape. */

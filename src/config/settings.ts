@@ -75,6 +75,7 @@ const guard = z.strictObject({
   /** How long a released call may go without a result before its outcome is `unknown`. */
   call_ttl_ms: duration.default(3_600_000),
   authzen_url: field.baseUrl.optional(),
+  authzen_token: field.headerValue.optional(),
   webhook: z.strictObject({ url: httpUrl, secret: text }).optional(),
 });
 

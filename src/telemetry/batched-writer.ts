@@ -4,8 +4,8 @@ const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
 export interface BatchedWriter {
   write(line: string): void;
-  /** Calls back once every line so far has left the process. */
-  flush(done: () => void): void;
+  /** Resolves once `output` has taken every line so far. */
+  flushed(): Promise<void>;
 }
 
 /**
@@ -31,9 +31,9 @@ export function batchedWriter(output: Writable): BatchedWriter {
     write(line) {
       if (batch.push(line) === 1) setImmediate(send);
     },
-    flush(done) {
+    flushed() {
       send();
-      output.write('', () => done());
+      return new Promise((resolve) => output.write('', () => resolve()));
     },
   };
 }

@@ -1,5 +1,5 @@
 import { pino, type DestinationStream, type Logger } from 'pino';
-import { batchedWriter } from './batched-writer.js';
+import { batchedWriter, type BatchedWriter } from './batched-writer.js';
 
 export type Log = Logger;
 export type LogDestination = DestinationStream;
@@ -10,13 +10,18 @@ export interface LogOptions {
   readonly destination?: LogDestination;
 }
 
-let standardOutput: LogDestination | undefined;
+let standardOutput: BatchedWriter | undefined;
 
 export function createLog({ level = 'info', destination }: LogOptions = {}): Log {
   return pino(
     { level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } },
     destination ?? (standardOutput ??= batchedWriter(process.stdout)),
   );
+}
+
+/** Resolves once every line logged to standard output has left the process. */
+export async function flushStandardLog(): Promise<void> {
+  await standardOutput?.flushed();
 }
 
 let stampedAt = 0;

@@ -1,0 +1,40 @@
+import { setTimeout } from 'node:timers/promises';
+import { Command } from 'commander';
+import { loadSettings, settingsFile } from '../config/load.js';
+import type { Flags } from '../config/overrides.js';
+import { createGateway } from '../gateway.js';
+import { flushStandardLog } from '../telemetry/log.js';
+
+const FLUSH_MS = 1000;
+
+export const command = new Command('serve')
+  .description('Run the gateway. SIGHUP reloads it, and SIGTERM drains it.')
+  .option('--config <file>', 'the settings (default: ./postern.toml, if it exists)')
+  .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:8080)')
+  .option('--upstream <url>', "the agent's API")
+  .action(serve);
+
+async function serve(given: Flags): Promise<void> {
+  // Named once, so that a file which has gone by the next reload is an error and not an empty one.
+  const flags = { ...given, config: settingsFile(given) };
+  const starting = createGateway(loadSettings(flags), { source: flags.config });
+
+  process.on('SIGHUP', () => {
+    // The gateway has logged why.
+    starting.then((gateway) => gateway.reload(() => loadSettings(flags))).catch(() => undefined);
+  });
+  const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  // A full disk or a log reader that has gone is no reason to stop serving.
+  process.stdout.removeAllListeners('error').on('error', () => undefined);
+
+  const gateway = await starting;
+  try {
+    await gateway.listen();
+    await stopped;
+  } finally {
+    await gateway.close();
+  }
+  // Output that nobody reads must not keep the process alive.
+  await Promise.race([flushStandardLog(), setTimeout(FLUSH_MS)]);
+  process.exit(0);
+}

@@ -1,0 +1,105 @@
+import type { Server } from 'node:http';
+import type { SettingsInput } from './config/settings.js';
+import { messageOf, Refusal } from './core/errors.js';
+import { Listener } from './server/listener.js';
+import { closeParts, openParts } from './server/parts.js';
+import { requireReloadable } from './server/reload.js';
+import { compile, snapshotOf, type Snapshot } from './server/snapshot.js';
+import { stages, type Current } from './server/stages.js';
+import { createLog, type LogDestination } from './telemetry/log.js';
+import { createMetrics } from './telemetry/metrics.js';
+
+export interface GatewayOptions {
+  /** Takes each line of the log, in place of standard output. */
+  readonly logTo?: LogDestination;
+  /** The file that the settings came from, to name in errors. */
+  readonly source?: string;
+}
+
+export interface Gateway {
+  readonly server: Server;
+  /** Resolves with the gateway's URL. */
+  listen(): Promise<string>;
+  /** Applies new settings whole, and reads the policy again; or logs why not, and rejects. */
+  reload(settings: SettingsInput | (() => SettingsInput)): Promise<void>;
+  /** Drains within `shutdown_grace_ms`, then releases everything. */
+  close(): Promise<void>;
+}
+
+const UNCONFIGURED =
+  'No verifier is configured, so every fenced request gets 503. Set POSTERN_TOKEN or POSTERN_AUTH_URL, or fill in [identity].';
+
+export async function createGateway(
+  input: SettingsInput,
+  { logTo, source = 'settings' }: GatewayOptions = {},
+): Promise<Gateway> {
+  // Whatever the operator may have got wrong is read before the store is touched.
+  const first = await compile(input, source);
+  const log = createLog({ level: first.settings.log_level, destination: logTo });
+  const metrics = createMetrics();
+  const listener = new Listener(first.settings, { log, metrics });
+
+  let compiled = first;
+  const parts = await openParts(first.settings, { log, metrics }, () => ({
+    policy: compiled.policy,
+    settings: compiled.settings.guard,
+    limits: compiled.settings.limits,
+    publicUrl: () => compiled.settings.public_url ?? listener.url,
+  }));
+  const current: Current = {
+    identity: () => snapshot.identity,
+    async ready() {
+      if (listener.draining) throw new Refusal('shutting_down', 'The gateway is shutting down.');
+      await parts.store?.ping();
+    },
+  };
+
+  let snapshot: Snapshot;
+  function putInForce(next: Snapshot): void {
+    listener.serve(stages(next, parts, current), next.settings);
+    compiled = snapshot = next;
+    log.level = next.settings.log_level;
+    if (!next.identity.configured) log.warn(UNCONFIGURED);
+  }
+  putInForce(await snapshotOf(first, parts));
+
+  async function reload(given: Parameters<Gateway['reload']>[0]): Promise<void> {
+    try {
+      const next = await compile(typeof given === 'function' ? given() : given, source);
+      requireReloadable(snapshot.settings, next.settings);
+      putInForce(await snapshotOf(next, parts, snapshot));
+    } catch (error) {
+      metrics.reload('refused');
+      log.error({ reason: messageOf(error) }, 'The reload failed. The old settings stay in force.');
+      throw error;
+    }
+    metrics.reload('applied');
+    log.info('Reloaded.');
+  }
+
+  async function close(): Promise<void> {
+    if (listener.server.listening) log.info('Draining.');
+    parts.service?.stopWaiting();
+    await listener.drain(parts.openStreams, snapshot.settings.shutdown_grace_ms);
+    await closeParts(parts).catch((error: unknown) =>
+      log.error({ reason: messageOf(error) }, 'The last records could not be written.'),
+    );
+  }
+
+  let reloading = Promise.resolve();
+  let closing: Promise<void> | undefined;
+  return {
+    server: listener.server,
+    async listen() {
+      await listener.listen();
+      log.info({ url: listener.url, listen: first.settings.listen }, 'Listening.');
+      return listener.url;
+    },
+    reload(given) {
+      // One at a time, so that the last to be asked for is the one that stays.
+      const next = () => reload(given);
+      return (reloading = reloading.then(next, next));
+    },
+    close: () => (closing ??= close()),
+  };
+}

@@ -1,0 +1,35 @@
+import type { Server, ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+
+/** A server's open sockets, each with its latest response. It adds no listener to a request. */
+export class Connections {
+  readonly #latest = new Map<Duplex, ServerResponse | undefined>();
+
+  constructor(server: Server) {
+    server.on('connection', (socket: Duplex) => this.track(socket));
+  }
+
+  track(socket: Duplex, res?: ServerResponse): void {
+    if (!this.#latest.has(socket)) socket.once('close', () => this.#latest.delete(socket));
+    this.#latest.set(socket, res);
+  }
+
+  /** The response that is still to be finished on `socket`. */
+  responseOn(socket: Duplex): ServerResponse | undefined {
+    const res = this.#latest.get(socket);
+    return res?.writableFinished || socket.destroyed ? undefined : res;
+  }
+
+  responses(): ServerResponse[] {
+    return [...this.#latest.keys()].flatMap((socket) => this.responseOn(socket) ?? []);
+  }
+
+  /** Resolves once they have closed, and so once each request has its line in the log. */
+  async destroyAll(): Promise<void> {
+    await Promise.all(
+      [...this.#latest.keys()].map(
+        (socket) => new Promise((resolve) => socket.once('close', resolve).destroy()),
+      ),
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import type { Dispatcher } from 'undici';
+import { connectOptions, createDispatcher } from '../config/outbound.js';
+import type { Settings } from '../config/settings.js';
+import type { GuardRules, GuardService } from '../guard/index.js';
+import { createKeyRing, type KeyRing } from '../identity/key-ring.js';
+import { OpenStreams } from '../proxy/open-streams.js';
+import { createUpstreams, type Upstreams } from '../proxy/upstreams.js';
+import type { OpenedStore } from '../store/index.js';
+import type { Log } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
+
+export interface Telemetry {
+  readonly log: Log;
+  readonly metrics: Metrics;
+}
+
+/** What lives as long as the gateway, across reloads. */
+export interface Parts extends Telemetry {
+  readonly dispatcher: Dispatcher;
+  readonly upstreams: Upstreams;
+  readonly openStreams: OpenStreams;
+  readonly keyRing: KeyRing;
+  /** Absent, and never loaded, when nothing needs keeping. */
+  readonly store?: OpenedStore;
+  readonly service?: GuardService;
+}
+
+export async function openParts(
+  settings: Settings,
+  telemetry: Telemetry,
+  rules: () => Omit<GuardRules, 'dispatcher'>,
+): Promise<Parts> {
+  const dispatcher = createDispatcher(settings);
+  const upstreams = createUpstreams({ connect: connectOptions(settings) });
+  const openStreams = new OpenStreams();
+  telemetry.metrics.observe('open_streams', () => openStreams.size);
+  const stateless = { ...telemetry, dispatcher, upstreams, openStreams };
+  if (settings.store === undefined) return { ...stateless, keyRing: createKeyRing() };
+
+  const [{ openStore }, { startGuard }] = await Promise.all([
+    import('../store/index.js'),
+    import('../guard/index.js'),
+  ]);
+  const store = await openStore(settings.store, {
+    exclusive: true,
+    log: telemetry.log,
+    retentionDays: settings.retention_days,
+  });
+  const keyRing = createKeyRing((name, make) => store.secret(name, make));
+  try {
+    // Read now, so that tickets and assertions outlast an outage of the store.
+    await keyRing.keys();
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+  const service = startGuard({ ...telemetry, store, rules: () => ({ ...rules(), dispatcher }) });
+  return { ...stateless, keyRing, store, service };
+}
+
+/** The store goes last, so that it still takes the outcomes of calls that are cut off. */
+export async function closeParts({ upstreams, dispatcher, service, store }: Parts): Promise<void> {
+  await Promise.all([upstreams.close(), dispatcher.destroy()]);
+  await service?.close();
+  await store?.close();
+}

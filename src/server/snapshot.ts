@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { RequestHandler } from 'express';
+import { apiRoutes } from '../api/access.js';
+import { resolveSettings } from '../config/load.js';
+import type { Settings, SettingsInput } from '../config/settings.js';
+import { ConfigError } from '../core/errors.js';
+import { createIdentity, type Identity } from '../identity/index.js';
+import type { Policy } from '../policy/index.js';
+import { compileRoutes, type RouteTable } from '../proxy/routes.js';
+import type { Parts } from './parts.js';
+
+/** All that the operator wrote, known to be sound. */
+export interface Compiled {
+  readonly settings: Settings;
+  readonly table: RouteTable;
+  readonly policy: Policy | undefined;
+}
+
+/** What a request takes once, and a reload replaces. */
+export interface Snapshot extends Compiled {
+  readonly identity: Identity;
+  readonly rateLimit: RequestHandler | undefined;
+}
+
+export async function compile(input: SettingsInput, source: string): Promise<Compiled> {
+  const settings = resolveSettings(input);
+  return { settings, table: routesOf(settings, source), policy: await policyOf(settings) };
+}
+
+/** Verifiers and counts whose settings are as `before` carry over, with all that they know. */
+export async function snapshotOf(
+  compiled: Compiled,
+  parts: Parts,
+  before?: Snapshot,
+): Promise<Snapshot> {
+  const { identity, limits } = compiled.settings;
+  const { keyRing, dispatcher, metrics, service } = parts;
+  const isLive = service?.sessions.isLive;
+  return {
+    ...compiled,
+    identity:
+      before && isDeepStrictEqual(before.settings.identity, identity)
+        ? before.identity
+        : createIdentity({ settings: identity, keyRing, dispatcher, metrics, isLive }),
+    rateLimit:
+      before?.settings.limits.requests_per_minute === limits.requests_per_minute
+        ? before?.rateLimit
+        : await rateLimitOf(limits.requests_per_minute, parts),
+  };
+}
+
+function routesOf(settings: Settings, source: string): RouteTable {
+  try {
+    return compileRoutes(settings, apiRoutes);
+  } catch (error) {
+    throw error instanceof ConfigError ? new ConfigError(`${source}: ${error.message}`) : error;
+  }
+}
+
+async function policyOf({ guard, limits }: Settings): Promise<Policy | undefined> {
+  if (!guard) return undefined;
+  const { loadPolicy } = await import('../config/policy-file.js');
+  return loadPolicy(guard.policy, { limits });
+}
+
+async function rateLimitOf(perMinute: number | undefined, { store, log }: Parts) {
+  if (perMinute === undefined) return undefined;
+  const { rateLimit } = await import('../../middleware/rate-limit.js');
+  return rateLimit({ perMinute, store, log });
+}

@@ -1,0 +1,56 @@
+import { Router, type RequestHandler } from 'express';
+import { accessLog } from '../../middleware/access-log.js';
+import { cors } from '../../middleware/cors.js';
+import { fence } from '../../middleware/fence.js';
+import { streamErrors, watchStreams } from '../../middleware/open-streams.js';
+import { problem } from '../../middleware/problem.js';
+import { proxy } from '../../middleware/proxy.js';
+import { requestId } from '../../middleware/request-id.js';
+import { roles } from '../../middleware/roles.js';
+import { route } from '../../middleware/route.js';
+import { securityHeaders } from '../../middleware/security-headers.js';
+import { tool } from '../../middleware/tool.js';
+import { wellFormed } from '../../middleware/well-formed.js';
+import { hookRefusals } from '../adapters/claude-code/refusals.js';
+import { api } from '../api/index.js';
+import type { Identity } from '../identity/index.js';
+import type { Parts } from './parts.js';
+import type { Snapshot } from './snapshot.js';
+
+/** What the stages must ask afresh, since it changes while a request is open. */
+export interface Current {
+  readonly identity: () => Identity;
+  readonly ready: () => Promise<void>;
+}
+
+/** Every request's path, in order. */
+export function stages(snapshot: Snapshot, parts: Parts, current: Current): RequestHandler {
+  const { settings, table, identity, rateLimit } = snapshot;
+  const { log, metrics, keyRing, upstreams, openStreams, service } = parts;
+  const { limits, guard } = settings;
+  const forwarding = { upstreams, keyRing, limits };
+
+  const chain = [
+    requestId(),
+    accessLog({ log, metrics, behindProxy: settings.trust_proxy.length > 0 }),
+    securityHeaders({ crossOrigin: settings.cors.origins.length > 0 }),
+    cors(settings.cors),
+    wellFormed(),
+    route({ table }),
+    fence({ identity, latest: current.identity, publicUrl: settings.public_url }),
+    roles(),
+    rateLimit,
+    watchStreams({ openStreams, recheckMs: settings.identity.recheck_ms }),
+    // Each of these serves its own kind of route, and passes on the rest.
+    proxy({
+      ...forwarding,
+      sessions: service?.sessions,
+      agentTokenTtlMs: guard?.agent_token_ttl_ms,
+    }),
+    service && tool({ ...forwarding, guard: service.guard }),
+    api({ settings, keyRing, metrics, service, ready: current.ready }),
+  ];
+  return Router()
+    .use(chain.filter((stage) => stage !== undefined))
+    .use(streamErrors(), hookRefusals(), problem());
+}

@@ -17,6 +17,7 @@ export function requireAccess(route: Route, principal: Principal): void {
   if (principal.agentOf && !route.agentToken) {
     throw new Refusal('forbidden', 'An agent token reaches only tools and its own session.');
   }
+  for (const other of route.also ?? []) requireAccess(other, principal);
   if (route.roles && !route.roles.some((role) => principal.roles.includes(role))) {
     throw new Refusal('forbidden', 'This route needs a role that the caller does not hold.', {
       reason: `needs one of the roles ${route.roles.join(', ')}`,

@@ -88,7 +88,8 @@ function unverifiedClaims(token: string): JWTPayload {
   // Most other tokens have no dot, and are spared the cost of an exception.
   if (!token.includes('.')) return {};
   try {
-    return decodeJwt(token);
+    // Two X-API-Key headers arrive joined. That is still an issuer's token, and is not passed on.
+    return decodeJwt(token.split('.', 3).join('.'));
   } catch {
     return {};
   }

@@ -1,0 +1,79 @@
+import { EventEmitter, once } from 'node:events';
+import { ada, controlDate, startFence, startIssuer, startMock } from './support.js';
+
+/** Answers with a stream that never ends. */
+function endless(_request, res) {
+  res.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: hello\n\n');
+}
+
+/** The code in the last event of a stream that the gateway has ended. */
+async function endOf(response) {
+  const [, data] = /event: ?postern\.error\ndata: ?(.*)\n\n$/.exec(await response.text());
+  return JSON.parse(data).error;
+}
+
+test.each([
+  ['is revoked', undefined, 'invalid_token'],
+  ['names another user', { ...ada, user_id: 'human:bob' }, 'invalid_token'],
+  ["loses the route's role", { ...ada, roles: [] }, 'forbidden'],
+])('a stream that a ticket opened ends when its credential %s', async (_name, user, error) => {
+  const mock = await startMock();
+  const { url, post } = await startFence(
+    { validate: { url: mock.url }, recheck_ms: 20 },
+    { reply: endless, route: [{ match: '/feed', roles: ['member'] }] },
+  );
+  const { ticket } = (await post('good', '/_postern/tickets', { path: '/feed' })).body;
+  const response = await fetch(`${url}/feed?postern_ticket=${ticket}`);
+  if (user) mock.addTokens({ good: user });
+  else mock.revoke('good');
+
+  expect(await endOf(response)).toBe(error);
+});
+
+test('a stream outlasts its ticket, and a role that it does not need', async () => {
+  const date = controlDate();
+  const mock = await startMock();
+  const events = new EventEmitter();
+  const { url, post } = await startFence(
+    { validate: { url: mock.url }, recheck_ms: 20 },
+    {
+      async reply(request, res) {
+        endless(request, res);
+        await once(events, 'finish');
+        res.end('data: bye\n\n');
+      },
+    },
+  );
+  const { ticket } = (await post('good', '/_postern/tickets', { path: '/feed' })).body;
+  const response = await fetch(`${url}/feed?postern_ticket=${ticket}`);
+  date.pass(3_600_000);
+  mock.addTokens({ good: { ...ada, roles: [] } });
+
+  const rechecked = mock.requests.length + 2;
+  while (mock.requests.length < rechecked) await new Promise(setImmediate);
+  events.emit('finish');
+  expect(await response.text()).toBe('data: hello\n\ndata: bye\n\n');
+});
+
+test("an approver's card stream ends when that role is taken away", async () => {
+  const mock = await startMock({ good: { ...ada, roles: ['approver'] } });
+  const { url } = await startFence(
+    { validate: { url: mock.url }, recheck_ms: 20 },
+    { policy: '[policy]\nversion = 2\n' },
+  );
+  const response = await fetch(`${url}/_postern/events`, { headers: { 'x-api-key': 'good' } });
+  mock.addTokens({ good: ada });
+
+  expect(await endOf(response)).toBe('forbidden');
+});
+
+test('a stream ends when its JWT expires', async () => {
+  const date = controlDate();
+  const issuer = await startIssuer();
+  const { url } = await startFence({ jwt: [issuer.settings], recheck_ms: 20 }, { reply: endless });
+  const headers = { authorization: `Bearer ${await issuer.sign({ exp: Date.now() / 1000 + 60 })}` };
+  const response = await fetch(`${url}/feed`, { headers });
+  date.pass(61_000);
+
+  expect(await endOf(response)).toBe('invalid_token');
+});

@@ -37,7 +37,7 @@ export class Arguments {
 
   /** Gives the placeholder to use: a call with one name in both its path and body is refused. */
   addFromPath(name: string, isWholeSegment: boolean): string {
-    let placeholder = name.replace(/\W/g, '_').replace(/^(?![a-z])/i, 'path_');
+    let placeholder = name.replace(/[^\w-]/g, '_').replace(/^(?![a-z])/i, 'path_');
     while (this.#properties.has(placeholder)) placeholder = `path_${placeholder}`;
     const schema = isWholeSegment ? this.#inPath.get(name) : undefined;
     this.#properties.set(placeholder, schema ?? { type: 'string' });

@@ -4,6 +4,8 @@ import { readText } from '../../config/files.js';
 import { ConfigError, messageOf } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { visible } from '../../core/text.js';
+import { Pattern } from '../../proxy/pattern.js';
+import { OWN_PREFIX } from '../../proxy/route-entries.js';
 import { Arguments } from './arguments.js';
 import {
   asOneTool,
@@ -19,8 +21,6 @@ const methods = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options'];
 const readingMethods = ['get', 'head'];
 
 const placeholders = /\{([^{}]*)\}/g;
-/** What a route would take for a pattern, or could never match. */
-const notAPlainPath = /^(?!\/)|[*;?#\\\s\p{C}]|\/\.\.?(?:\/|$)|^\/_postern(?:\/|$)/iu;
 
 export interface OpenApiOptions {
   readonly name?: string;
@@ -30,6 +30,7 @@ export interface OpenApiOptions {
 
 interface Endpoint {
   readonly match: string;
+  readonly shape: string;
   readonly origin: string | undefined;
   readonly tool: DraftTool;
 }
@@ -47,16 +48,16 @@ export function draftFromOpenApi(file: string, options: OpenApiOptions): Draft {
     for (const method of methods.filter((name) => item[name])) {
       const operation = objectOrEmpty(item[method]);
       const server = serverOf(options.upstream, [operation, item, document]);
-      const path = server.basePath + template;
-      if (notAPlainPath.test(path) || /[{}]/.test(path.replace(placeholders, ''))) {
-        notes.push(`Left out, as no route can match it: ${method.toUpperCase()} ${path}`);
-        continue;
-      }
       const parameters = [item, operation].flatMap((level) => listOrEmpty(level.parameters));
       const args = new Arguments({ parameters, requestBody: operation.requestBody }, references);
+      const match = `${method.toUpperCase()} ${routePath(server.basePath + template, args)}`;
+      const shape = shapeOf(match);
+      if (shape === undefined) {
+        notes.push(`Left out, as no route can match it: ${match}`);
+        continue;
+      }
       const id =
         plainName(textOrNone(operation.operationId) ?? '') || plainName(`${method} ${template}`);
-      const match = `${method.toUpperCase()} ${routePath(path, args)}`;
       const tool = {
         name: uniqueName(`host/${namespace}/${id}`),
         description: textOrNone(operation.summary ?? operation.description),
@@ -66,12 +67,12 @@ export function draftFromOpenApi(file: string, options: OpenApiOptions): Draft {
         parameters: args.schema,
         notes: args.notes,
       };
-      endpoints.push({ match, origin: server.origin, tool });
+      endpoints.push({ match, shape, origin: server.origin, tool });
     }
   }
   if (endpoints.length === 0) throw new ConfigError(`${file}: It has no operation under "paths".`);
 
-  const routes = groupedBy(endpoints, ({ match }) => shapeOf(match));
+  const routes = groupedBy(endpoints, ({ shape }) => shape);
   const entries = routes.map(([{ match, tool, origin }]) => ({
     match,
     tool: tool.name,
@@ -130,12 +131,15 @@ function routePath(path: string, args: Arguments): string {
   return segments.join('/');
 }
 
-/** Equal for routes that catch each other's requests. */
-function shapeOf(match: string): string {
-  return match
-    .replace(placeholders, '{}')
-    .replace(/\/+(?=\/|$)/g, '')
-    .toLowerCase();
+/** Equal for routes that catch each other's requests; undefined if `match` is no route to one path. */
+function shapeOf(match: string): string | undefined {
+  try {
+    const { method, keys, hasRest } = new Pattern(match);
+    const isPlain = !hasRest && keys[0] !== OWN_PREFIX && !/\p{C}/u.test(match);
+    return isPlain ? JSON.stringify([method, keys]) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Tool names match in any letter case. */

@@ -4,7 +4,7 @@ import { ConfigError } from '../core/errors.js';
 import { compilePolicy } from '../policy/compile/index.js';
 import { Place } from '../policy/compile/place.js';
 import { policySchema } from '../policy/compile/schema.js';
-import { missingBindings } from '../policy/lint.js';
+import { unservable } from '../policy/lint.js';
 import type { Policy } from '../policy/policy.js';
 import { text } from './fields.js';
 import { externalsSchema, readExternals, refuseStrayBindings } from './policy-externals.js';
@@ -27,7 +27,7 @@ const fileSchema = z.strictObject({
 export async function loadPolicy(path: string, options: PolicyOptions = {}): Promise<Policy> {
   const policy = await readPolicy(path, options);
   const faults = [
-    ...missingBindings(policy),
+    ...unservable(policy),
     ...policy.unsetTokens.map(({ origin, variable }) => ({
       origin,
       message: `token_env: Set ${variable} in the environment.`,

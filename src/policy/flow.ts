@@ -21,16 +21,18 @@ export function startFlow(policy: Policy | undefined): Flow {
  * Trust only falls, so a rank other than the starting one is below it. Comparing names keeps that
  * true across a reload that renames or reorders the ranks.
  */
-export function isTainted(policy: Policy, { label, startingLabel }: Flow): boolean {
-  return label.trust !== startingLabel.trust || !policy.trustChain.includes(label.trust);
+export function isTainted(policy: Policy, flow: Flow): boolean {
+  const { trust } = flow.label;
+  return trust !== flow.startingLabel.trust || trust !== startingTrust(policy, flow);
 }
 
 export function hasNarrowed(flow: Flow): boolean {
   return !sameLabel(flow.label, flow.startingLabel);
 }
 
+/** A session whose starting rank a reload has removed, or made the lowest, could never fall. */
 function startingTrust(policy: Policy, { startingLabel: { trust } }: Flow): string {
-  return policy.trustChain.includes(trust) ? trust : policy.startingLabel.trust;
+  return rankOf(policy.trustChain, trust) > 0 ? trust : policy.startingLabel.trust;
 }
 
 /** Takes in the label that a call's result brings. */

@@ -36,7 +36,7 @@ export interface Contract {
   readonly effects: readonly string[];
 }
 
-export interface Surface extends Declared {
+export interface Surface extends Partial<Declared> {
   readonly name: string;
   readonly denies: readonly Purpose[];
   readonly asks: readonly Purpose[];
@@ -60,6 +60,10 @@ export interface Parameters {
   readonly schema: JsonObject;
   /** What is wrong with the arguments, if anything. */
   readonly fault: (args: JsonObject) => string | undefined;
+}
+
+export interface Confined extends Declared {
+  readonly selector: Selector;
 }
 
 export interface DenyRule extends Declared {
@@ -111,7 +115,7 @@ export interface Policy {
   readonly confirmNarrowing: boolean;
   readonly entries: ToolIndex<Entry>;
   readonly denyRules: ToolIndex<DenyRule>;
-  readonly confined: ToolIndex<Declared & { readonly selector: Selector }>;
+  readonly confined: ToolIndex<Confined>;
   readonly terminal: Surface;
   readonly classify: Classifier | undefined;
   readonly maxJsonDepth: number;

@@ -94,7 +94,7 @@ function resolvePath(path: string): string {
     else if (kept.length > 0 && kept.at(-1) !== '..') kept.pop();
     else if (!isAbsolute) kept.push(segment);
   }
-  if (path.endsWith('/')) kept.push('');
+  if (['', '.', '..'].includes(written.at(-1) ?? '')) kept.push('');
   if (isAbsolute) return `/${kept.join('/')}`;
   // `./.env` keeps a slash before its name, for a pattern that starts with a star and a slash.
   return kept[0] === written[0] || kept[0] === '..' ? kept.join('/') : `./${kept.join('/')}`;
@@ -133,7 +133,7 @@ export function denyMatcher(args: JsonObject): (selector: Selector) => boolean {
   const spellingsOf = once((value) => {
     const written = foldCase(value);
     const resolved = resolvePath(written).replace(/^\.\//, '');
-    const spellings = resolved === written ? [written] : [written, resolved];
+    const spellings = [...new Set([written, resolved, resolved.replace(/\/$/, '')])];
     return [...spellings, ...spellings.map((spelling) => `/${spelling}`)];
   });
   const matches = ({ argument, alternatives }: Clause) =>

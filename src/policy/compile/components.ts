@@ -151,6 +151,7 @@ function declaredNames(files: Files, { directory }: Vocabulary): Bounds {
     marks: names(
       [...requires, ...permits].map(({ attention }) => attention),
       annotators.map(({ marks }) => marks),
+      [[BLOCKED]],
     ).filter((mark) => mark !== '*'),
     effects: names(
       [...tools, ...annotators].map(({ effects }) => effects),

@@ -1,6 +1,6 @@
 import type { Directory } from '../directory.js';
 import { toAudience } from '../label.js';
-import type { DenyRule, Policy, Surface } from '../policy.js';
+import type { Confined, DenyRule, Policy, Surface } from '../policy.js';
 import { parseSelector } from '../selector.js';
 import type { Classifier, CommandMatcher } from '../shell/types.js';
 import { ToolIndex } from '../tool-index.js';
@@ -20,7 +20,6 @@ export interface CompileOptions extends Pick<Policy, 'externals' | 'unsetTokens'
 
 const builtInTerminal: Surface = {
   name: 'terminal',
-  origin: '',
   denies: ['egress', 'operate'],
   asks: [],
 };
@@ -134,7 +133,7 @@ function compileDenyRules(files: readonly File[], matcher?: Shell['commandMatche
   });
 }
 
-function compileConfined(files: readonly File[]): Policy['confined']['all'] {
+function compileConfined(files: readonly File[]): Confined[] {
   const path = ['deployment', 'confined_results'];
   return gather(files, path, (file) => file.deployment.confined_results).map(({ value, place }) => {
     const selector = place.read(() => parseSelector(value));

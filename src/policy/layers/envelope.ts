@@ -18,7 +18,7 @@ export function envelope({ call, entry, script, surface }: Case): Finding[] {
       const cause = causeOf(purpose);
       if (cause === undefined) continue;
       const reason = `On the ${surface.name} surface an agent ${rule} ${purpose}: ${cause}.`;
-      findings.push(make('envelope', surface.origin || entry.origin, reason));
+      findings.push(make('envelope', surface.origin ?? entry.origin, reason));
     }
   };
   add(surface.denies, finding, 'may not');

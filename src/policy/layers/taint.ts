@@ -10,7 +10,7 @@ export function taint({ policy, state, call, entry, risk }: Case, isGranted: boo
   const cause =
     sources.length > 0
       ? `by the output of ${sources.map((source) => shown(source)).join(', ')}`
-      : 'as the policy no longer has its trust rank';
+      : 'as the trust chain has changed since it began';
   const reason = `The session is tainted ${cause}, so untrusted content may be behind this call.`;
   // One allowed call of a tool that taints must not void the cards of its other calls.
   const others = sources.filter((source) => source !== call.tool);

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { explainIssues, inPlainWords } from '../../config/toml.js';
+import type { JsonObject } from '../../core/json.js';
+import { Place } from '../../policy/compile/place.js';
+import { requiresSchema } from '../../policy/compile/schema.js';
+import { readRequires } from '../../policy/compile/vocabulary.js';
+import type { Confined, DenyRule, Entry, Policy } from '../../policy/policy.js';
+import { parseSelector } from '../../policy/selector.js';
+import { ToolIndex } from '../../policy/tool-index.js';
+
+/** A call that only traces can make. It tests its `requires` argument and changes nothing. */
+export const PROBE = 'appa/do_something';
+
+const probeArguments = z.strictObject({ requires: requiresSchema });
+
+const place = new Place({
+  origin: () => PROBE,
+  error: (path, message) => explainIssues({ issues: [{ path, message }] }, ''),
+});
+
+/** The policy, as it would be with one tool that requires just this. */
+export function withProbe(policy: Policy, args: JsonObject): Policy {
+  const parsed = probeArguments.safeParse(args, { error: inPlainWords });
+  if (!parsed.success) throw explainIssues(parsed.error, '');
+  const entry: Entry = {
+    origin: PROBE,
+    selector: parseSelector(PROBE),
+    requires: readRequires(policy, parsed.data.requires, place.at('requires'), 'none'),
+    effects: [],
+    tags: [],
+    purposes: [],
+  };
+  return {
+    ...policy,
+    entries: new ToolIndex([entry]),
+    denyRules: new ToolIndex<DenyRule>([]),
+    confined: new ToolIndex<Confined>([]),
+  };
+}

@@ -32,7 +32,7 @@ export function problem(): ErrorRequestHandler {
   };
 }
 
-export function sendProblem(res: ServerResponse, refusal: Refusal): void {
+function sendProblem(res: ServerResponse, refusal: Refusal): void {
   const { req } = res;
   const context = contextOf(req);
   if (res.writableEnded || res.destroyed) return;

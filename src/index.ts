@@ -3,6 +3,8 @@ export { loadSettings } from './config/load.js';
 export type { Settings, SettingsInput } from './config/settings.js';
 
 export { cors, fence } from './server/embedded.js';
+export { createGuard, type EmbeddedGuard } from './server/embedded-guard.js';
+export type { LocalTool } from '../middleware/local-tool.js';
 export { principalOf } from '../middleware/context.js';
 export { problem } from '../middleware/problem.js';
 export { requestId } from '../middleware/request-id.js';

@@ -32,7 +32,7 @@ export function loadSettings(flags: Flags = {}, env: Environment = process.env):
   const overrideAt = (path: Issue['path']) =>
     overrides.findLast((override) => override.path.every((step, i) => step === path[i]));
   const origins: Origins = {
-    nameOf: (path) => overrideAt(path)?.source ?? file ?? variables[keyOf(path)] ?? 'settings',
+    nameOf: (path) => overrideAt(path)?.source ?? file ?? 'settings',
     folderOf: (path) => (overrideAt(path) || file === undefined ? '.' : dirname(file)),
   };
 
@@ -52,11 +52,17 @@ export function storeLocation({ store }: Settings): string | undefined {
 }
 
 function check(input: unknown, origins: Origins): Settings {
-  const { data, error } = settingsSchema.safeParse(input, { error: inPlainWords });
+  const { data, error } = settingsSchema.safeParse(input, { error: withVariables });
   const issues = error ? error.issues : crossCheck(data);
   if (error || issues.length > 0) throw explainIssues({ issues }, (path) => origins.nameOf(path));
   return withAbsolutePaths(data, origins);
 }
+
+/** A table may exist only because a variable set one of its other keys. */
+const withVariables: typeof inPlainWords = (issue) => {
+  const variable = issue.input === undefined && variables[keyOf(issue.path ?? [])];
+  return variable ? `This is required. Add it, or set ${variable}.` : inPlainWords(issue);
+};
 
 function withAbsolutePaths(settings: Settings, origins: Origins): Settings {
   const { ca, tls, guard, store = needsKeeping(settings) ? DEFAULT_STORE : undefined } = settings;

@@ -14,14 +14,15 @@ export class Connections {
     this.#latest.set(socket, res);
   }
 
-  /** The response that is still to be finished on `socket`. */
-  responseOn(socket: Duplex): ServerResponse | undefined {
-    const res = this.#latest.get(socket);
-    return res?.writableFinished || socket.destroyed ? undefined : res;
+  latestOn(socket: Duplex): ServerResponse | undefined {
+    return this.#latest.get(socket);
   }
 
+  /** The responses that are still to be finished. */
   responses(): ServerResponse[] {
-    return [...this.#latest.keys()].flatMap((socket) => this.responseOn(socket) ?? []);
+    return [...this.#latest].flatMap(([socket, res]) =>
+      res && !res.writableFinished && !socket.destroyed ? [res] : [],
+    );
   }
 
   /** Resolves once they have closed, and so once each request has its line in the log. */

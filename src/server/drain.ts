@@ -1,9 +1,9 @@
 import type { Server, ServerResponse } from 'node:http';
 import { contextOf } from '../../middleware/context.js';
-import { sendProblem } from '../../middleware/problem.js';
 import { Refusal } from '../core/errors.js';
 import type { OpenStreams } from '../proxy/open-streams.js';
 import type { Connections } from './connections.js';
+import { refuseWith } from './stages.js';
 
 export interface Draining {
   readonly server: Server;
@@ -36,7 +36,7 @@ export async function drain(
   const unfinished = connections.responses();
   const ended = allEnded(unfinished, LAST_WORDS_MS);
   openStreams.endAll(refusal);
-  for (const res of unfinished) if (!res.headersSent) sendProblem(res, refusal);
+  unfinished.filter((res) => !res.headersSent).forEach(refuseWith(refusal));
   await ended;
   await connections.destroyAll();
 }

@@ -1,4 +1,6 @@
-import { Router, type RequestHandler } from 'express';
+import type { ServerResponse } from 'node:http';
+import { Router } from 'express';
+import type { ErrorRequestHandler, Request, RequestHandler, Response } from 'express';
 import { accessLog } from '../../middleware/access-log.js';
 import { cors } from '../../middleware/cors.js';
 import { fence } from '../../middleware/fence.js';
@@ -13,6 +15,7 @@ import { tool } from '../../middleware/tool.js';
 import { wellFormed } from '../../middleware/well-formed.js';
 import { hookRefusals } from '../adapters/claude-code/refusals.js';
 import { api } from '../api/index.js';
+import type { Refusal } from '../core/errors.js';
 import type { Identity } from '../identity/index.js';
 import type { Parts } from './parts.js';
 import type { Snapshot } from './snapshot.js';
@@ -52,5 +55,16 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
   ];
   return Router()
     .use(chain.filter((stage) => stage !== undefined))
-    .use(streamErrors(), hookRefusals(), problem());
+    .use(refusalStages());
+}
+
+/** Refuses a request from outside its stages, in the terms that its caller expects. */
+export function refuseWith(refusal: Refusal): (res: ServerResponse) => void {
+  const refuse: RequestHandler = (_req, _res, next) => next(refusal);
+  const router = Router().use(refuse, refusalStages());
+  return (res) => void router(res.req as Request, res as Response, () => res.destroy());
+}
+
+function refusalStages(): ErrorRequestHandler[] {
+  return [streamErrors(), hookRefusals(), problem()];
 }

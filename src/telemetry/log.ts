@@ -15,8 +15,15 @@ let standardOutput: BatchedWriter | undefined;
 export function createLog({ level = 'info', destination }: LogOptions = {}): Log {
   return pino(
     { level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } },
-    destination ?? (standardOutput ??= batchedWriter(process.stdout)),
+    destination ?? (standardOutput ??= openStandardOutput()),
   );
+}
+
+function openStandardOutput(): BatchedWriter {
+  const writer = batchedWriter(process.stdout);
+  // The lines just before a crash are the ones that explain it.
+  process.once('exit', () => void writer.flushed());
+  return writer;
 }
 
 /** Resolves once every line logged to standard output has left the process. */

@@ -196,6 +196,10 @@ describe('an error names the file, the key and the mend, and shows no secret', (
     expect(failureOf('', {}, { upstream: 'agent' }).message).toMatch(/^--upstream: upstream.url/);
   });
 
+  test('a role with no service to check it is not ignored', () => {
+    expect(failureOf('', { POSTERN_AUTH_ROLE: 'admin' }).message).toMatch(/set POSTERN_AUTH_URL/);
+  });
+
   test('a file that is named and missing is an error', () => {
     expect(() => loadSettings({ config: join(tempFolder(), 'no.toml') }, {})).toThrow(
       /no\.toml: There is no such file/,

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import request from 'supertest';
+import { WebSocket, WebSocketServer } from 'ws';
 import { createGateway } from '../../src/gateway.js';
 import { startGateway } from '../support/gateway.js';
 import { startRecorder } from '../support/servers.js';
@@ -84,7 +86,29 @@ test('a call that waits on a card answers at once, and the card outlives the gat
 
   const { server } = await startGateway(settings);
   const { body } = await request(server).get('/_postern/approvals/pending').set(bearer());
-  expect(body.pending).toMatchObject([{ tool: 'deploy' }]);
+  expect(body.pending).toMatchObject([{ tool: 'host/agent/deploy' }]);
+});
+
+test('a WebSocket is closed with a reason', async () => {
+  const { url, gateway, upstream } = await startFenced();
+  new WebSocketServer({ server: upstream.server });
+  const socket = new WebSocket(url.replace('http', 'ws'), { headers: bearer() });
+  await once(socket, 'open');
+
+  const [[code, reason]] = await Promise.all([once(socket, 'close'), gateway.close()]);
+  expect([code, String(reason)]).toEqual([1013, 'shutting_down']);
+});
+
+test('a hook that is cut off gets a deny, since any other answer would let its tool run', async () => {
+  const auth = await startRecorder(() => {});
+  const { url, gateway } = await startGateway({ identity: { validate: { url: auth.url } } });
+  const asked = once(auth.server, 'request');
+  const answer = request(url)
+    .post('/_postern/hooks/claude-code')
+    .set(bearer())
+    .send({ hook_event_name: 'PreToolUse' })
+    .expect(200, /"permissionDecision":"deny".*shutting_down/);
+  await Promise.all([answer, asked.then(() => gateway.close())]);
 });
 
 test('supertest takes a server that never listened, and closing twice is harmless', async () => {

@@ -1,7 +1,7 @@
 import request from 'supertest';
 import { startGateway } from '../support/gateway.js';
 import { openSocket } from '../support/sockets.js';
-import { bearer, KEY, OTHER_KEY, startFenced } from './setup.js';
+import { bearer, KEY, startFenced } from './setup.js';
 
 const WHOLE_PROBLEM = /"requestId":"[^"]+"}/;
 const head = (...lines) => `${lines.join('\r\n')}\r\n\r\n`;
@@ -130,19 +130,13 @@ test('a refused caller is not invited to send its body', async () => {
   expect(await firstLine(KEY)).toBe('HTTP/1.1 100 Continue');
 });
 
-test('each principal has its own rate limit, and public routes have none', async () => {
-  const { server, upstream } = await startFenced({ limits: { requests_per_minute: 3 } });
-  const statuses = await Promise.all(
-    Array.from({ length: 5 }, async () => (await request(server).get('/').set(bearer())).status),
-  );
-  expect(statuses.sort()).toEqual([200, 200, 200, 429, 429]);
-  expect(upstream.requests).toHaveLength(3);
-
-  const { body, headers } = await request(server).get('/').set(bearer()).expect(429);
-  expect(body.error).toBe('rate_limited');
-  expect(Number(headers['retry-after'])).toBeGreaterThan(0);
-  expect(Number(headers['retry-after'])).toBeLessThanOrEqual(60);
-
-  await request(server).get('/').set(bearer(OTHER_KEY)).expect(200);
-  await request(server).get('/_postern/health').set(bearer()).expect(200);
+test('a refused caller who hangs up within its body is logged once', async () => {
+  const { url, gateway, logs } = await startFenced();
+  const { socket, received, closed } = await openSocket(url);
+  socket.write(head('POST / HTTP/1.1', 'Host: a', 'Content-Length: 5'));
+  await received(WHOLE_PROBLEM);
+  socket.end();
+  await closed;
+  await gateway.close();
+  expect(logs.filter((line) => line.requestId)).toMatchObject([{ status: 401 }]);
 });

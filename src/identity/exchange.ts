@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { isLostConnection } from '../proxy/upstream-failure.js';
 
 export interface Question extends Pick<Dispatcher.DispatchOptions, 'origin' | 'path' | 'method'> {
   readonly headers: Record<string, string | undefined>;
@@ -13,9 +14,6 @@ export interface Reply {
 
 const MAX_REPLY_BYTES = 1024 * 1024;
 const MAX_ATTEMPTS = 3;
-
-/** How a kept-alive socket fails when the server closed it just as the request went out. */
-const closedSocketCodes = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 
 export const isSuccess = (status: number) => status >= 200 && status < 300;
 
@@ -66,9 +64,9 @@ export function exchange(
         clearTimeout(timer);
         resolve({ status, body: Buffer.concat(chunks) });
       },
-      onResponseError(_controller, error: NodeJS.ErrnoException) {
+      onResponseError(_controller, error) {
         running = undefined;
-        const unanswered = !failure && status === 0 && closedSocketCodes.has(error.code ?? '');
+        const unanswered = !failure && status === 0 && isLostConnection(error);
         if (unanswered && attempts++ < MAX_ATTEMPTS) setImmediate(send);
         else fail(error);
       },

@@ -74,6 +74,21 @@ describe('postern doctor', () => {
     expect(code).toBe(1);
   });
 
+  test('says so of an upstream without TLS, and of a store that cannot be made', async () => {
+    const url = (await startRecorder()).url.replace('http', 'https');
+    const store = 'postern.toml/postern.db';
+    const { stdout } = await doctor({ store, upstream: { url }, identity: { keys } });
+
+    expect(stdout).toMatch(/FAIL {2}upstream .* does not speak TLS/);
+    expect(stdout).toMatch(/FAIL {2}store: .* cannot be made/);
+  });
+
+  test('opens the store of a gateway that is running', async () => {
+    const { settings } = await startFence({ keys });
+    const { code, stdout } = await doctor({ store: settings.store, identity: { keys } });
+    expect([code, stdout]).toEqual([0, expect.stringContaining(`${settings.store} opens`)]);
+  });
+
   test('judges a key or a JWT itself, and does not send it to the auth service', async () => {
     const [issuer, mock] = [await startIssuer(), await startMock()];
     const identity = { keys, jwt: [issuer.settings], validate: { url: mock.url } };

@@ -107,6 +107,27 @@ describe('human or agent', () => {
   });
 });
 
+test('a spelling that two routes could claim needs the roles of both', async () => {
+  const route = [
+    { match: '/docs/admin', roles: ['admin'] },
+    { match: '/docs/{page}', roles: ['member'] },
+  ];
+  const { get } = await startFence(
+    {
+      keys: [
+        { id: 'member', token: 'member', roles: ['member'] },
+        { id: 'admin', token: 'admin', roles: ['admin'] },
+        { id: 'both', token: 'both', roles: ['admin', 'member'] },
+      ],
+    },
+    { route },
+  );
+
+  expect(outcomeOf(await get('member', '/docs/ADMIN'))).toEqual(FORBIDDEN);
+  expect(outcomeOf(await get('admin', '/docs/ADMIN'))).toEqual(FORBIDDEN);
+  expect(outcomeOf(await get('both', '/docs/ADMIN'))).toEqual(ADMITTED);
+});
+
 test.each([
   [['admin'], ADMITTED],
   [['guest', 'member'], ADMITTED],

@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import { eventually } from '../support/eventually.js';
 import { ada, controlDate, startFence, startIssuer, startMock } from './support.js';
 
 /** Answers with a stream that never ends. */
@@ -50,7 +51,7 @@ test('a stream outlasts its ticket, and a role that it does not need', async () 
   mock.addTokens({ good: { ...ada, roles: [] } });
 
   const rechecked = mock.requests.length + 2;
-  while (mock.requests.length < rechecked) await new Promise(setImmediate);
+  await eventually(() => mock.requests.length >= rechecked);
   events.emit('finish');
   expect(await response.text()).toBe('data: hello\n\ndata: bye\n\n');
 });

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import request from 'supertest';
 import { ada, startMock } from '../identity/support.js';
 import { runCli, spawnCli } from '../support/cli.js';
+import { eventually } from '../support/eventually.js';
 import { tempFolder } from '../support/files.js';
 
 const validate = (url, body) => request(url).post('/v1/validate').send(body);
@@ -50,7 +51,7 @@ describe('startMockAuth', () => {
     const mock = await startMock();
     mock.setMode('hang');
     const call = validate(mock.url, { token: 'good' }).catch(({ code }) => code);
-    while (mock.requests.length === 0) await new Promise(setImmediate);
+    await eventually(() => mock.requests.length > 0);
     await mock.close();
     expect(await call).toBe('ECONNRESET');
   });

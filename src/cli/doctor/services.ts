@@ -1,4 +1,5 @@
-import { accessSync, constants, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { buildConnector } from 'undici';
@@ -43,7 +44,12 @@ export function checkUpstreams(settings: Settings): Promise<Finding[]> {
     [...new Set(origins)].map((origin) =>
       probe(`upstream ${origin}`, async () => {
         const { protocol, host, hostname, port } = new URL(origin);
-        const socket = await connect({ protocol, host, port, hostname: withoutBrackets(hostname) });
+        const socket = await connect({
+          protocol,
+          host,
+          port,
+          hostname: withoutBrackets(hostname),
+        }).catch(explainTls);
         socket?.destroy();
         return protocol === 'https:' ? 'connects, with a trusted certificate' : 'connects';
       }),
@@ -57,7 +63,12 @@ export async function checkStore({ store: location }: Settings): Promise<Finding
     const isFile = !location.startsWith('postgres://');
     // Not made here: it would belong to whoever ran this command, and not to the gateway's user.
     if (isFile && !existsSync(location)) {
-      requireWritable(dirname(location));
+      const folder = nearestExisting(location);
+      await access(`${folder}/`, constants.W_OK).catch(() => {
+        throw new Error(
+          `${location} cannot be made: ${folder} is not a folder that this user may write to`,
+        );
+      });
       return `${location} will be made at first start`;
     }
     try {
@@ -71,7 +82,11 @@ export async function checkStore({ store: location }: Settings): Promise<Finding
   });
 }
 
-function requireWritable(folder: string): void {
-  if (existsSync(folder)) accessSync(`${folder}/`, constants.W_OK);
-  else requireWritable(dirname(folder));
+function explainTls(error: NodeJS.ErrnoException): never {
+  if (error.code !== 'ERR_SSL_WRONG_VERSION_NUMBER') throw error;
+  throw new Error('it does not speak TLS. Is the URL meant to start with http://?');
+}
+
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
 }

@@ -77,8 +77,8 @@ function survey(commands) {
   );
 
   const rank = (command) => createHash('sha256').update(values.seed).update(command).digest('hex');
-  const readOnly = commands.filter((_, i) => classes[i] === 'read-only');
-  const shuffled = readOnly.map((command) => rank(command) + command).sort();
+  const readOnly = new Set(commands.filter((_, i) => classes[i] === 'read-only'));
+  const shuffled = [...readOnly].map((command) => rank(command) + command).sort();
   for (const entry of shuffled.slice(0, Number(values.sample))) console.log(entry.slice(64));
 }
 

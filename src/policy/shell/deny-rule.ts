@@ -34,7 +34,7 @@ function hasFlag(given: readonly string[], wanted: string): boolean {
 function namesFile(pattern: string, path: string): boolean {
   if (globMatches(pattern, path) || globMatches(pattern, `/${path}`)) return true;
   const name = posix.basename(pattern.replace(/\/\uFDD2$/, ''));
-  return isGlob(path) && path.split('/').some((glob) => isGlob(glob) && aimsAt(glob, name));
+  return isGlob(path) && path.split('/').some((glob) => aimsAt(glob, name));
 }
 
 /**
@@ -54,8 +54,8 @@ export function commandMatcher(pattern: string): CommandMatcher {
   return ({ argv, paths }) => {
     if (argv[0] === undefined || !globMatches(programGlob, argv[0].toLowerCase())) return false;
     const args = argv.slice(1).map((word) => word.toLowerCase());
-    const given = flags.length > 0 ? args.filter(isFlag).flatMap(spellingsOf) : [];
     const named = [...args, ...paths.map((path) => path.toLowerCase())];
+    const given = flags.length > 0 ? named.filter(isFlag).flatMap(spellingsOf) : [];
     return (
       flags.every((flag) => hasFlag(given, flag)) &&
       files.every((file) => named.some((path) => namesFile(file, path))) &&

@@ -2,12 +2,13 @@ import { opaque, unproven } from './finding.js';
 import type { Stream, Survey } from './survey.js';
 import { forEachChild, type Syntax } from './syntax.js';
 import { holdsSecret, isVariableName } from './variables.js';
-import { ANY, isGlob, literal, NUMBER, ONE, PLAIN, STAR, type Shape, type Word } from './word.js';
+import { ANY, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
 
 type Expandable = Pick<Syntax.Word, 'value' | 'parts'>;
 type Substitute = (script: Syntax.ParsedScript | undefined, text: string) => Stream;
 
 const maxAlternatives = 64;
+const plainList = /^\{[^{}\\'"$`*?[]*\}$/;
 const spread = ['one', 'several', 'any'] as const;
 const evaluates = opaque('evaluates text that could hold a command');
 
@@ -23,8 +24,9 @@ function concatenate(a: Word, b: Word): Word {
   if (a.known && b.known) return literal(text);
   const becomes = spread.indexOf(a.becomes) > spread.indexOf(b.becomes) ? a.becomes : b.becomes;
   if (a.shapes.length * b.shapes.length > maxAlternatives) return unknown(text, [ANY], becomes);
-  const shapes = a.shapes.flatMap((start) => b.shapes.map((end) => start + end));
-  return unknown(text, [...new Set(shapes)], becomes);
+  const shapes = [];
+  for (const start of a.shapes) for (const end of b.shapes) shapes.push(start + end);
+  return unknown(text, shapes, becomes);
 }
 
 /** Outside quotes, the shell splits a value at blanks and expands the globs in it. */
@@ -32,7 +34,7 @@ function unquoted(word: Word): Word {
   if (word.shapes.some((shape) => /^$|[\s*?[\uFDD0]/.test(shape))) {
     return unknown(word.text, [...word.shapes, ` ${ANY} `], 'any');
   }
-  return word.shapes.some(isGlob) ? { ...word, becomes: 'any' } : word;
+  return unknown(word.text, word.shapes, word.shapes.some(isGlob) ? 'any' : 'several');
 }
 
 /** Works out what words can become, and judges the commands and arithmetic inside them. */
@@ -50,13 +52,16 @@ export class Expander {
     if (parts === undefined) return [literal(value)];
     let words = [literal('')];
     for (const part of parts) {
-      const items = /^\{([^{}\\'"$`*?[]*,[^{}\\'"$`*?[,]*)\}$/.exec(part.text)?.[1]?.split(',');
+      const isList = part.type === 'BraceExpansion' && plainList.test(part.text);
+      const items = isList ? part.text.slice(1, -1).split(',') : [];
       const endings =
-        part.type === 'BraceExpansion' && items && items.length * words.length <= maxAlternatives
+        items.length > 1 && items.length * words.length <= maxAlternatives
           ? items.map(literal)
           : [this.#part(part, false)];
       this.#survey.spend(words.length * endings.length);
-      words = words.flatMap((start) => endings.map((end) => concatenate(start, end)));
+      const starts = words;
+      words = [];
+      for (const start of starts) for (const end of endings) words.push(concatenate(start, end));
     }
     // Braces drop the empty words that they make.
     return words.length > 1 ? words.filter(({ text }) => text !== '') : words;
@@ -134,7 +139,7 @@ export class Expander {
         return value(unknown(text, this.#substitute(part.script, text).lines));
       case 'ProcessSubstitution':
         this.#substitute(part.script, text);
-        return unknown(text, [`/dev/fd/${PLAIN}`]);
+        return unknown(text, ['/dev/fd/63']);
       case 'ArithmeticExpansion':
         this.arithmetic(part.expression, text);
         return unknown(text, [NUMBER]);
@@ -143,7 +148,7 @@ export class Expander {
 
   #variable(name: string, text: string): Word {
     const { variables } = this.#survey;
-    if (holdsSecret(name) && !variables.isSet(name)) {
+    if (holdsSecret(name)) {
       this.#survey.add(text, unproven('reads a variable that may hold a secret'));
     }
     return unknown(text, variables.get(name), name === '@' ? 'any' : 'one');

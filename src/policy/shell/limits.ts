@@ -6,6 +6,8 @@ export const tooDeep = (maxDepth: number): LimitPassed =>
 /** Bash's own limit. The parser's time grows with the square of their number. */
 const maxPendingHereDocuments = 16;
 
+const quickToParse = 256;
+
 const inCode =
   /\\[^]|\$'(?:[^'\\]|\\[^])*'?|'[^']*'?|(?<![^\s;&|(])#.*|<<<|<<-?[ \t]*(?<delimiter>(?:[^\s;&|<>()'"]|'[^'\n]*'|"[^"\n]*")+)|\bcase\s+\S{1,200}\s+in\s|\besac\b|\$[{[]|["()}\]\n]/g;
 const inQuotes = /\\[^]|\$[({[]|"/g;
@@ -18,6 +20,7 @@ const closers: Readonly<Record<string, string>> = { '(': ')', '$(': ')', '${': '
  * again at each level. This is only an estimate: the walk counts levels exactly.
  */
 export function refuseDeepNesting(script: string, maxDepth: number): void {
+  if (script.length < quickToParse) return;
   // `$((` opens two brackets for one level.
   scan(script, inCode, maxDepth * 2, maxDepth);
 }

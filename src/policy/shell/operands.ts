@@ -1,7 +1,8 @@
-import { type Finding, readOnly, readsCredentials, unproven } from './finding.js';
+import { byPurpose, type Finding, readOnly, readsCredentials, unproven } from './finding.js';
 import { hasFlag } from './options.js';
 import {
   isCredential,
+  isSocket,
   isStartupFile,
   isUnknownFile,
   mayNameCredential,
@@ -9,14 +10,15 @@ import {
 } from './paths.js';
 import type { Call, Program } from './program.js';
 import type { Survey } from './survey.js';
-import { LISTED, literal, type Word } from './word.js';
+import { literal, PLAIN, type Word } from './word.js';
 
 /** Judges showing the contents of these files. */
 export function judgeReading(files: readonly Word[], text: string, survey: Survey): Finding {
   const paths = survey.pathsOf(files);
+  if (paths.some(isSocket)) return byPurpose.egress;
   if (paths.some(isCredential)) return readsCredentials;
   if (paths.some(isUnknownFile)) return unproven('reads a file whose name is not known yet');
-  if (paths.some((path) => path.includes(LISTED))) survey.addIndirectReader(text);
+  if (paths.some((path) => path.includes(PLAIN))) survey.addIndirectReader(text);
   return readOnly;
 }
 
@@ -32,9 +34,11 @@ function filesOf(program: Program, call: Call): readonly Word[] {
 /** Judges the files that a command is given, by operand or by flag. */
 export function judgeOperands(program: Program, call: Call, readsOnly: boolean): Finding {
   const { survey } = call;
-  const byFlag = call.flags.flatMap(({ value, readsValue }) => (readsValue && value) || []);
+  const byFlag: Word[] = [];
+  for (const { value, readsValue } of call.flags) if (value && readsValue) byFlag.push(value);
   const operands = program.operands === 'names' ? [] : filesOf(program, call);
   const files = operands.concat(byFlag);
+  if (files.length === 0 && !program.recursive) return readOnly;
   if (!readsOnly) {
     const paths = survey.pathsOf(files);
     if (paths.some(isCredential)) return unproven('touches a credential file');

@@ -46,6 +46,8 @@ function endingsOf(list: FlagList): ReadonlyMap<string, string> {
   return endings;
 }
 
+const looksLikeFlag = (word: Word) => word.text.startsWith('-') || mayHideFlag(word);
+
 /** Reads arguments as getopt does. With `inOrder`, flags end at the first operand. */
 export function parseOptions(args: readonly Word[], list: FlagList, inOrder = false): Options {
   const endings = endingsOf(list);
@@ -59,7 +61,11 @@ export function parseOptions(args: readonly Word[], list: FlagList, inOrder = fa
     const wanted = ending === '==' ? 2 : ending === '=' || ending === '<' ? 1 : 0;
     for (let taken = attached ? 1 : 0; taken < wanted; taken++) {
       value = args[next++];
-      if (value && value.becomes !== 'one') unsure ||= inOrder || mayHideFlag(value);
+      if (value === undefined || value.becomes === 'one') continue;
+      // If it comes to nothing, the flag takes the next word, and what that one hid comes alive.
+      const exposes =
+        args[next]?.text.startsWith('-') && args.slice(next + 1, next + 2).some(looksLikeFlag);
+      unsure ||= inOrder || mayHideFlag(value) || exposes === true || args[next]?.text === '--';
     }
     const declared = ending !== undefined;
     flags.push({ name, value, declared, readsValue: ending === '<' || !declared });
@@ -98,6 +104,7 @@ export function parseOptions(args: readonly Word[], list: FlagList, inOrder = fa
 
 /** The given flags that are in a list, or abbreviate a long one that is. */
 export function flagsIn({ flags }: Options, list: FlagList): Flag[] {
+  if (flags.length === 0) return [];
   const listed = endingsOf(list);
   const abbreviates = (name: string) =>
     name.startsWith('--') &&

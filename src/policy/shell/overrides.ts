@@ -1,11 +1,12 @@
 import { byPurpose, combine, type Finding, isStricter } from './finding.js';
+import type { Judgement } from './judge.js';
 import { parseOptions } from './options.js';
 import { wordsOfPattern } from './pattern.js';
 import { lookUp, type Program } from './program.js';
 import type { CommandOverride } from './types.js';
 import type { Word } from './word.js';
 
-interface Override {
+export interface Override {
   readonly words: readonly string[];
   readonly finding: Finding;
 }
@@ -28,12 +29,22 @@ export class Overrides {
       .sort((a, b) => b.words.length - a.words.length);
   }
 
-  find({ name, written, program, args }: Candidate): Override | undefined {
-    return this.#entries.find(({ words: [first, ...rest], finding }) => {
-      if (first !== name && first !== written) return false;
-      return startsWith(args, rest, program, isStricter(finding.class, 'opaque'));
-    });
+  /** `inherited` is what remains of an entry that also names the wrapper around this command. */
+  find({ name, written, program, args }: Candidate, inherited?: Override): Override | undefined {
+    const matches = ({ words, finding }: Override) =>
+      (words[0] === name || words[0] === written) &&
+      startsWith(args, words.slice(1), program, isStricter(finding.class, 'opaque'));
+    return inherited && matches(inherited) ? inherited : this.#entries.find(matches);
   }
+}
+
+/** For `match = "python -m pip install"`, which is about `pip install` too. */
+export function passOn(
+  override: Override | undefined,
+  inner: readonly Word[],
+): Override | undefined {
+  const start = override?.words.indexOf(inner[0]?.text ?? '', 1) ?? -1;
+  return override && start > 0 ? { ...override, words: override.words.slice(start) } : undefined;
 }
 
 /**
@@ -47,7 +58,7 @@ function startsWith(
   strict: boolean,
 ): boolean {
   if (wanted === undefined) return true;
-  const subcommand = lookUp(program?.subcommands ?? noSubcommands, wanted);
+  const subcommand = lookUp(program?.subcommands, wanted);
   const leads = (words: readonly Word[], i = 0) =>
     words[i]?.known === true &&
     words[i].text === wanted &&
@@ -68,13 +79,9 @@ function startsWith(
   );
 }
 
-const noSubcommands = {};
-
-export function applyOverride(builtIn: Finding, override: Override | undefined): Finding {
-  if (override === undefined || builtIn.class === 'destructive') return builtIn;
+export function applyOverride({ does, code }: Judgement, override: Override | undefined): Finding {
+  if (override === undefined || does.class === 'destructive') return combine(does, code);
   // Naming `python` says nothing of `python -c`.
-  if (builtIn.class === 'opaque' && override.words.length === 1) {
-    return combine(builtIn, override.finding);
-  }
-  return override.finding;
+  const namesFlag = override.words.some((word) => word.startsWith('-'));
+  return combine(override.finding, namesFlag ? undefined : code);
 }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { ANY, asGlob, globMatches, isGlob, namesIn, type Shape, STAR } from './word.js';
+import { ANY, asGlob, globMatches, isGlob, LISTED, namesIn, type Shape, STAR } from './word.js';
 
 /** Each counts wherever it stands in a path, so a folder counts with all that is in it. */
 const credentials = namesIn(`
@@ -21,14 +21,16 @@ const credentialPath = new RegExp(
   `(?:^|/)(?:(?:${credentials.map(asRegex).join('|')})(?:/|$)|credentials$)`,
   'i',
 );
-const credentialSamples = [...credentials, 'credentials', '.env.local'].map((glob) =>
-  glob.replaceAll('*', 'x').split('/'),
+const samples = [...credentials, 'credentials', '.env.local'].map((glob) =>
+  glob.replaceAll('*', 'x'),
 );
-const template = /(?:^|\/)[^/]*\.(?:example|sample|template|dist|pub)$/i;
+const sampleNames = samples.filter((sample) => !sample.includes('/'));
+const samplePaths = samples.filter((sample) => sample.includes('/')).map((path) => path.split('/'));
+const template = /\.(?:example|sample|template|dist)$/i;
 
 const home = String.raw`~[^/]*|/root|/(?:home|Users)/[^/]+`;
 const holdsCredentials = new RegExp(
-  `^(?:/|/etc|/proc(?:/[^/]+)?|/home|/Users|(?:${home})(?:/\\.(?:config|docker|cargo|claude))?)$`,
+  `^(?:/|/etc|/var|(?:/var)?/run|/proc(?:/[^/]+)?|/home|/Users|(?:${home})(?:/\\.(?:config|docker|cargo|claude))?)$`,
 );
 
 const systemFolders = namesIn(`
@@ -53,28 +55,35 @@ export function resolvePath(cwd: Shape, path: Shape): Shape {
     .replace(/(?<=.)\/$/, '');
 }
 
-/** Whether a glob singles a name out. `*` and `*.json` take whatever is there, and do not. */
-export function aimsAt(glob: Shape, name: string): boolean {
-  if (name.startsWith('.') && !glob.startsWith('.')) return false;
-  return !/^\uFDD2+(?:\.\w+)?$/.test(glob) && globMatches(glob, name);
-}
+/** `*` and `*.json` take whatever is there, and a listed name is judged by what listed it. */
+const isAimed = (glob: Shape) => isGlob(glob) && !/^\uFDD2+(?:\.\w+)?$|\uFDD1/.test(glob);
+
+const expandsTo = (glob: Shape, name: string) =>
+  (glob.startsWith('.') || !name.startsWith('.')) && globMatches(glob, name);
+
+/** Whether a glob singles a name out. */
+export const aimsAt = (glob: Shape, name: string): boolean =>
+  isAimed(glob) && expandsTo(glob, name);
 
 function globFindsCredential(path: Shape): boolean {
-  const segments = path.toLowerCase().split('/');
-  const fits = (sample: string[], start: number) =>
-    sample.every((name, i) => {
-      const glob = segments[start + i] ?? '';
-      if (sample.length === 1) return aimsAt(glob, name);
-      const wild = glob.startsWith(STAR) && (i === 0 || name.startsWith('.'));
-      return name === 'x' || (!wild && globMatches(glob, name));
-    });
-  return segments.some((_, start) => credentialSamples.some((sample) => fits(sample, start)));
+  const globs = path.toLowerCase().split('/');
+  const fitsAt = (start: number) => (sample: string[]) =>
+    start + sample.length <= globs.length &&
+    sample.every((name, i) => name === 'x' || expandsTo(globs[start + i] ?? '', name));
+  return globs.some(
+    (glob, i) =>
+      (isAimed(glob) && sampleNames.some((name) => expandsTo(glob, name))) ||
+      // From the root, `*` is as good as any name; elsewhere it would find `etc/shadow` in `*/*`.
+      ((!glob.startsWith(STAR) || globs[i - 1] === '') && samplePaths.some(fitsAt(i))),
+  );
 }
 
 export function isCredential(path: Shape): boolean {
+  if (path.endsWith('.pub')) return false;
   // `git show HEAD:.env` names a file too.
-  const file = path.replace(template, '').replaceAll(':', '/');
-  if (template.test(path) && path.endsWith('.pub')) return false;
+  const file = (template.test(path) ? posix.dirname(path) : path).replace(/[:\uFDD1]/g, (mark) =>
+    mark === ':' ? '/' : '',
+  );
   return credentialPath.test(file) || (isGlob(file) && globFindsCredential(file));
 }
 
@@ -85,7 +94,7 @@ const withoutStars = (path: Shape) => path.replace(/(?:\/\.?\uFDD2+){1,8}$/, '')
 
 /** A folder such as `~`, all of which cannot be read without reading credentials. */
 export const spansCredentials = (path: Shape): boolean =>
-  path !== '' && holdsCredentials.test(withoutStars(path));
+  /^[/~]/.test(path) && holdsCredentials.test(withoutStars(path));
 
 /** Whether the script leaves open which file this is. A known extension is enough. */
 export function isUnknownFile(path: Shape): boolean {
@@ -93,20 +102,23 @@ export function isUnknownFile(path: Shape): boolean {
   return mark >= 0 && !/\/|\.\w+$/.test(path.slice(mark));
 }
 
+const depthOf = (path: Shape) => path.split('/').length;
+
 /** The root, a home or system folder, or all that is in one. */
 export function isVitalFolder(path: Shape): boolean {
-  if (path === '') return false;
+  if (!/^[/~]/.test(path) || path.includes(LISTED)) return false;
   const folder = withoutStars(path);
   return (
     vitalFolder.test(folder) ||
-    (isGlob(folder) && systemFolders.some((name) => globMatches(folder, name)))
+    (isGlob(folder) &&
+      systemFolders.some((name) => depthOf(name) === depthOf(folder) && globMatches(folder, name)))
   );
 }
 
 /** A disk, or a file without which the machine does not start. */
 export const isVitalFile = (path: Shape): boolean => disk.test(path) || vitalFile.test(path);
 
-export const isSocket = (path: Shape): boolean => /^\/dev\/(?:tcp|udp)\//.test(path);
+export const isSocket = (path: Shape): boolean => /^\/(?:dev|inet[46]?)\/(?:tcp|udp)\//.test(path);
 
 /** Writing here leaves nothing behind. */
 export const isSink = (path: Shape): boolean =>

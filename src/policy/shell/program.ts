@@ -17,10 +17,14 @@ export interface Program {
   readonly valued?: FlagList;
   /** What it does besides, given one of these flags. */
   readonly when?: Readonly<Record<FlagList, Finding>>;
-  /** Ways to call it that only read, though it otherwise does more. */
-  readonly readsAs?: readonly Program[];
-  /** For one of `readsAs`: one of these flags must be given. */
+  /** Ways to call it that are judged apart. The first whose flags and operands fit is taken. */
+  readonly forms?: readonly Program[];
+  /** For one of `forms`: one of these flags must be given. It becomes part of the prefix. */
   readonly needs?: FlagList;
+  /** For one of `forms`: this must hold as well. */
+  readonly only?: (call: Call) => boolean;
+  /** A first argument that fits is passed over, as the toolchain is in `cargo +nightly test`. */
+  readonly skips?: RegExp;
   /** `names` are not opened, or not shown. `pattern` is followed by files, the default. */
   readonly operands?: 'names' | 'pattern';
   /** Flags that supply the pattern, so that every operand is a file. */
@@ -34,6 +38,8 @@ export interface Program {
   /** Whether flags end at the first operand. They always do for wrappers and before subcommands. */
   readonly inOrder?: boolean;
   readonly subcommands?: Table;
+  /** Whether any other subcommand may be a program, as in `pnpm vitest`. */
+  readonly runsPrograms?: boolean;
   /** What it does with no subcommand, or no command to wrap. */
   readonly alone?: Finding;
   /** It runs the command that follows this many operands. */
@@ -89,14 +95,15 @@ export const shows = (valued: FlagList = '', rest?: Partial<Program>): Program =
 /** Shows no file's contents, and has no flag that writes or runs anything. */
 export const informs: Program = { does: readOnly, operands: 'names' };
 
-/** The `readsAs` of a tool that prints its version and stops. */
+/** The `forms` of a tool that prints its version and stops. */
 export const version = (flags: FlagList = '--version'): Program[] => [
   reads(flags, { needs: flags, maxOperands: 0 }),
 ];
 
 const indexes = new WeakMap<Table, ReadonlyMap<string, Program>>();
 
-export function lookUp(table: Table, name: string): Program | undefined {
+export function lookUp(table: Table | undefined, name: string): Program | undefined {
+  if (table === undefined) return undefined;
   let index = indexes.get(table);
   if (index === undefined) {
     index = new Map(

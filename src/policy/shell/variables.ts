@@ -13,7 +13,7 @@ const harmless = anyOf(`
 
 /** The shell heeds these, or they are exported already, so that merely setting one has effect. */
 const steering = anyOf(`
-  [A-Z]*PATH (?:NODE|GEM|LIBRARY)_PATH path cdpath fpath HOME *_HOME PWD OLDPWD TMPDIR USER LOGNAME
+  [A-Z]{0,20}PATH (?:NODE|GEM|LIBRARY)_PATH path cdpath fpath HOME *_HOME PWD OLDPWD TMPDIR USER LOGNAME
   HOSTNAME SHELL IFS ENV BASH* ZDOTDIR PS[0-4] PROMPT* *IGNORE HIST* POSIXLY_CORRECT TEXTDOMAIN*
   S?RANDOM OPTIND SECONDS LINENO PPID E?UID LD_* DYLD_* GIT_* SSH_* XDG_* *PAGER EDITOR VISUAL
   BROWSER LESS* *OPTS *OPTIONS *OPT *FLAGS *_CONFIG* KUBECONFIG npm_config_* *_PROXY *_proxy PYTHON*
@@ -44,7 +44,8 @@ export const holdsSecret = (name: string): boolean => secret.test(name);
 
 export function isHarmlessToSet(name: string, value: readonly Shape[], exported: boolean): boolean {
   if (/^(?:GIT_)?PAGER$/.test(name)) return value.every((shape) => /^(?:cat)?$/.test(shape));
-  return harmless.test(name) || (!exported && isVariableName(name) && !steering.test(name));
+  if (harmless.test(name)) return true;
+  return !exported && isVariableName(name) && !steering.test(name);
 }
 
 const maxShapes = 32;
@@ -65,10 +66,6 @@ export class Variables {
 
   constructor(tracks: boolean) {
     this.#tracks = tracks;
-  }
-
-  isSet(name: string): boolean {
-    return this.#bindings.has(name);
   }
 
   get(name: string): readonly Shape[] {

@@ -8,7 +8,7 @@ import { judgeRedirect } from './redirect.js';
 import { type Stream, type Survey, unknownStream } from './survey.js';
 import { forEachChild, parse, type Syntax } from './syntax.js';
 import { isVariableName } from './variables.js';
-import { ANY, hasMarks, literal, type Shape, type Word } from './word.js';
+import { ANY, hasMarks, type Word } from './word.js';
 
 const numericComparison = /^-(?:eq|ne|lt|le|gt|ge)$/;
 
@@ -184,7 +184,7 @@ export class Walk implements Shell {
     for (const assignment of node.prefix) {
       if (assignment.type !== 'Assignment') continue;
       const { name } = assignment;
-      const value = this.#assigned(assignment);
+      const value = this.#assigned(assignment).shapes;
       if (node.name === undefined) survey.bind(assignment.text, name, value);
       else if (name === 'IFS' && node.name.text === 'read') survey.add(assignment.text, readOnly);
       else survey.assign(assignment.text, name, value, true);
@@ -198,7 +198,7 @@ export class Walk implements Shell {
     return mixesInErrors ? { ...output, ...unknownStream } : output;
   }
 
-  #assigned({ text, value, index, append }: Syntax.Assignment): readonly Shape[] {
+  #assigned({ text, value, index, append }: Syntax.Assignment): Pick<Word, 'text' | 'shapes'> {
     this.#expander.arithmetic(index, text);
     if (value.type === 'ArrayValue' && value.elements.some((item) => item.text.startsWith('['))) {
       this.survey.add(text, opaque('has subscripts that could hold a command'));
@@ -207,12 +207,14 @@ export class Walk implements Shell {
       value.type === 'Word'
         ? [this.#expander.word(value)]
         : value.elements.flatMap((item) => this.#expander.words(item));
-    return append || index ? [ANY] : words.flatMap((word) => word.shapes);
+    const shapes = append || index ? [ANY] : words.flatMap((word) => word.shapes);
+    return { text: words.map((word) => word.text).join(' '), shapes };
   }
 
   /** An argument of `export` and its kin, as the word `NAME=value`. */
   #declaration(assignment: Syntax.Assignment): Word {
-    const shapes = this.#assigned(assignment).map((shape) => `${assignment.name}=${shape}`);
-    return { ...literal(assignment.text), shapes, known: false };
+    const { text, shapes } = this.#assigned(assignment);
+    const named = (value: string) => `${assignment.name}=${value}`;
+    return { text: named(text), shapes: shapes.map(named), known: false, becomes: 'one' };
   }
 }

@@ -26,7 +26,7 @@ export interface Word {
   readonly shapes: readonly Shape[];
   /** Whether the program gets exactly `text`. */
   readonly known: boolean;
-  /** It stays one word, may become several that each fit a shape, or may become any words. */
+  /** It stays one word, may become none or several that each fit a shape, or may become any words. */
   readonly becomes: 'one' | 'several' | 'any';
 }
 
@@ -43,13 +43,12 @@ export const isNumber = (shape: Shape): boolean => /^-?\d+$/.test(shape);
 export const asGlob = (text: string): Shape =>
   text.replace(/\?|\[[^[\]]*\]/g, ONE).replaceAll('*', STAR);
 
+/** What it passes over stands for a command's output, which is empty if the command fails. */
+const startsLikeFlag = /^[1.\uFDD1]*[-\uFDD0\uFDD2\uFDD3]/;
+
 /** Whether it could turn into a flag that is not there to be read. */
-export function mayHideFlag(word: Word): boolean {
-  if (word.known) return false;
-  return (
-    word.becomes === 'any' || word.shapes.some((shape) => /^[-\uFDD0\uFDD2\uFDD3]/.test(shape))
-  );
-}
+export const mayHideFlag = ({ known, becomes, shapes }: Word): boolean =>
+  !known && (becomes === 'any' || shapes.some((shape) => startsLikeFlag.test(shape)));
 
 /** Every text that it can be, if there is no doubt about them. */
 export const textsOf = (word: Word): readonly string[] | undefined =>

@@ -48,6 +48,8 @@ function declare({ operands, survey, text, name: builtin }: Call) {
   for (const word of operands) {
     const [name = ''] = word.text.split('=', 1);
     if (!isVariableName(name)) return subscript;
+    // `declare 'a=($(…))'` runs the substitution if `a` is an array.
+    if (word.text.startsWith('(', name.length + 1)) return subscript;
     const value = name === word.text ? [ANY] : after(word, name.length + 1).shapes;
     survey.bind(text, name, value, builtin === 'export');
   }
@@ -82,7 +84,7 @@ export const builtins: Table = {
         : undefined,
   }),
   read: reads('-r -s -a= -d= -n= -N= -p= -t= -u=', { operands: 'names', check: readLine }),
-  'export declare typeset local readonly': reads('', {
+  'export declare typeset': reads('', {
     operands: 'names',
     alone: dumpsEnvironment,
     when: { '-i -n -a -A': subscript },
@@ -101,7 +103,7 @@ export const builtins: Table = {
   },
   'wait jobs': reads('-l', { operands: 'names' }),
   'umask ulimit': reads('-a -n -s -u -S -H', { maxOperands: 0 }),
-  'shift unset shopt getopts history disown fg bg': {
+  'local readonly shift unset shopt getopts history disown fg bg': {
     does: unproven("changes or shows the shell's own state"),
   },
   'eval trap alias': runsItsOperands,
@@ -117,11 +119,12 @@ export const builtins: Table = {
     does: readOnly,
     flags: '-p',
     wraps: 0,
-    readsAs: [reads('-v -V', { needs: '-v -V', operands: 'names', inOrder: true })],
+    forms: [reads('-v -V', { needs: '-v -V', operands: 'names', inOrder: true })],
   },
   'builtin exec': {
     does: readOnly,
     flags: '-c -l -a=',
+    alone: unproven("changes the shell's own input or output"),
     wraps: 0,
     when: { '-a -l': unproven('runs a program under another name') },
   },

@@ -16,7 +16,7 @@ const runsTargets = (flags: string, rest?: Partial<Program>): Program => ({
   ...verifies,
   flags,
   prefixOperands: Infinity,
-  readsAs: version('--version'),
+  forms: version('--version'),
   check: ({ operands }) =>
     operands.some(({ text }) => text.includes('='))
       ? unproven('sets a variable that can change what runs')
@@ -39,7 +39,8 @@ const cargoCommands: Table = {
 const cargo: Program = {
   ...verifies,
   flags: '-q -v -C= --quiet --verbose --locked --offline --frozen --color=',
-  readsAs: version('-V --version'),
+  forms: version('-V --version'),
+  skips: /^\+[\w.-]+$/,
   subcommands: cargoCommands,
 };
 
@@ -59,27 +60,23 @@ export const compiled: Table = {
   'just task ninja mage': runsTargets('-v -j= -C= -l --list'),
   'cmake ctest meson bazel bazelisk buck2 swift zig xcodebuild': {
     does: unproven("builds or runs the project's code"),
-    readsAs: version(),
+    forms: version(),
     subcommands: { 'build test compile setup': verifies, 'fetch sync': egress },
   },
   'cc c++ gcc g++ clang clang++ rustc javac kotlinc': {
     ...verifies,
     valued: '-wrapper= -fplugin= -o= -I= -D= -l= -L= -W? -f? -O?',
     when: { '-wrapper -fplugin -B': runsCode },
-    readsAs: version('-V -version --version'),
+    forms: version('-V -version --version'),
   },
   'rustfmt gofmt goimports clang-format': edits,
   'golangci-lint staticcheck clang-tidy': verifies,
 
-  cargo: {
-    ...cargo,
-    // A toolchain, as in `cargo +nightly publish`, comes before the subcommand.
-    subcommands: { ...cargoCommands, '+nightly +stable +beta': cargo },
-  },
+  cargo,
   rustup: {
     ...egress,
-    readsAs: version('-V --version'),
-    subcommands: { 'show which': informs, run: { ...verifies, flags: '', wraps: 1 } },
+    forms: version('-V --version'),
+    subcommands: { which: informs, run: { ...verifies, flags: '', wraps: 1 } },
   },
 
   go: {
@@ -101,10 +98,11 @@ export const compiled: Table = {
   'mvn mvnw': runsTargets(
     '-q -B -o -e -U -am -D= -P= -T= -pl= -ntp --batch-mode --quiet --offline',
     {
-      readsAs: version('-v -version --version'),
-      check: reachesRepository(
-        /^(?:deploy|site-deploy|(?:deploy|release):.*|dependency:(?:get|resolve|go-offline))$/,
-      ),
+      forms: version('-v -version --version'),
+      check: (call) =>
+        reachesRepository(
+          /^(?:deploy|site-deploy|(?:deploy|release):.*|dependency:(?:get|resolve|go-offline))$/,
+        )(call) ?? (call.operands.some(({ text }) => text.includes('exec')) ? runsCode : undefined),
     },
   ),
   'gradle gradlew sbt ant': runsTargets(
@@ -121,11 +119,14 @@ export const compiled: Table = {
     flags: '-jar -cp= -classpath= -ea -D? -X? --class-path=',
     inOrder: true,
     prefixOperands: 1,
-    readsAs: version('-version --version'),
+    forms: [
+      ...version('-version --version'),
+      { ...verifies, flags: '-jar -ea -D? -X?', needs: '-jar', inOrder: true, prefixOperands: 1 },
+    ],
   },
   dotnet: {
     ...verifies,
-    readsAs: version('--version --info'),
+    forms: version('--version --info'),
     subcommands: { 'restore add nuget tool workload': egress },
   },
 };

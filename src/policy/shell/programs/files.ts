@@ -1,5 +1,5 @@
 import { byPurpose, destructive, type Finding, runsCode, unproven } from '../finding.js';
-import { hasFlag, valuesOf } from '../options.js';
+import { hasFlag } from '../options.js';
 import { isSink, isVitalFile, isVitalFolder } from '../paths.js';
 import { type Call, edits, informs, reads, shows, type Table } from '../program.js';
 import { after, ANY, isGlob, type Shape, type Word } from '../word.js';
@@ -56,14 +56,19 @@ export const files: Table = {
   [`ls dir vdir stat du df realpath readlink basename dirname namei lsattr getfacl eza exa
     md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum cksum sum md5 wc`]: {
     ...informs,
-    // These print the lines of a list that they cannot find as files.
+    // `wc` and `du` echo the lines of such a list in their errors.
     valued: '--files0-from< --ignore= --exclude= --hide=',
   },
   tree: reads(
     `-a -d -f -i -l -x -p -s -h -u -g -D -F -C -n -r -t -v -c -U -J -X -Q -N -A -L= -I= -P= --du --si
      --dirsfirst --filesfirst --noreport --prune --gitignore --matchdirs --charset= --filelimit=
      --sort= --version`,
-    { operands: 'names' },
+    {
+      operands: 'names',
+      // It takes every value from the next word, so `-Lo 1 out` writes a file.
+      check: ({ args }) =>
+        args.some(({ text }) => /^-\w*[oR]/.test(text)) ? unproven('writes to a file') : undefined,
+    },
   ),
   file: reads(
     '-b -i -I -L -h -k -s -N -0 --brief --mime --mime-type --mime-encoding --dereference',
@@ -75,7 +80,10 @@ export const files: Table = {
     operands: 'names',
   }),
   'readelf size': shows(),
-  'nm objdump otool': reads('-C -D -d -g -h -t -T -u -x -s -S -L -p --demangle --defined-only'),
+  'nm objdump otool': reads('-C -D -d -g -h -t -T -u -x -s -S -L -p --demangle --defined-only', {
+    // `@file` holds more flags.
+    check: ({ args }) => (args.some(({ text }) => text.startsWith('@')) ? runsCode : undefined),
+  }),
   'zcat bzcat xzcat zipinfo': shows(),
 
   'mkdir rmdir touch mktemp mkfifo ln link patch csplit dos2unix unix2dos': edits,
@@ -84,11 +92,11 @@ export const files: Table = {
   'rm unlink chmod chown chgrp chattr setfacl': { ...edits, check: removes },
   'shred truncate': { ...edits, check: overwritesOperands },
   tee: {
-    ...edits,
-    readsAs: [reads('-a', { maxOperands: 0 })],
-    check: (call) =>
-      overwritesOperands(call) ??
-      (call.survey.pathsOf(call.operands).every(isSink) ? undefined : unproven('writes to a file')),
+    does: unproven('writes to a file'),
+    forms: [
+      reads('-a', { only: ({ survey, operands }) => survey.pathsOf(operands).every(isSink) }),
+    ],
+    check: overwritesOperands,
   },
   cp: { ...edits, check: overwritesLast },
   install: { ...edits, when: { '--strip-program': runsCode }, check: overwritesLast },
@@ -99,18 +107,17 @@ export const files: Table = {
     valued: '-e= --exclude= --include=',
     check: synchronizes,
   },
-  'gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd': { ...edits, readsAs: [decompresses] },
+  'gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd': { ...edits, forms: [decompresses] },
   zip: { ...edits, when: { '-T --unzip-command': runsCode } },
-  unzip: { ...edits, readsAs: [reads('-l -p -t -v -q', { needs: '-l -p -t -v', inOrder: true })] },
+  unzip: { ...edits, forms: [reads('-l -p -t -v -q', { needs: '-l -p -t -v', inOrder: true })] },
   'tar gtar bsdtar': {
     ...edits,
     valued: '-f< -C= --file< --exclude= --checkpoint',
-    readsAs: [
+    forms: [
       reads('-t -v -z -j -J -f< --list --verbose --gzip --file<', {
-        needs: '-t --list',
-        maxOperands: 0,
-        check: (call) =>
-          valuesOf(call, '-f --file').some(isRemote) ? byPurpose.egress : undefined,
+        only: (call) =>
+          (hasFlag(call, '-t --list') || /^[vzjJ]*t[vzjJ]*f$/.test(call.args[0]?.text ?? '')) &&
+          !call.args.some(isRemote),
       }),
     ],
     when: {

@@ -21,11 +21,13 @@ const takesNothing = new Set(
     -ignore_readdir_race -H -L -P -E -x -s -O1 -O2 -O3 --version --help
   `),
 );
-const narrowing = namesIn(`
+const narrowing = new Set(
+  namesIn(`
   -name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -size -perm -user
   -group -uid -gid -links -inum -samefile -mtime -mmin -atime -amin -ctime -cmin -newer -anewer
   -cnewer -newermt -newerat -newerct -used
-`);
+`),
+);
 const takesValue = new Set([
   ...narrowing,
   ...namesIn('-type -xtype -fstype -maxdepth -mindepth -regextype -printf'),
@@ -39,14 +41,21 @@ function found(args: readonly Word[]): Shape[] {
   const rest = args.slice(Math.max(start, 0));
   const end = rest.findIndex((word) => /^[-(!]/.test(word.text));
   const roots = (end < 0 ? rest : rest.slice(0, end)).flatMap((word) => word.shapes);
-  const narrowed = args.some(({ text }) => narrowing.includes(text) || text === '-empty');
+  const narrowed = args.some(
+    ({ text }) => narrowing.has(text) || /^-(?:empty|nouser|nogroup)$/.test(text),
+  );
   const entries = narrowed ? [LISTED] : [STAR, LISTED];
   if (roots.length > 16) return [ANY];
   return (roots.length > 0 ? roots : ['.']).flatMap((root) => entries.map((e) => `${root}/${e}`));
 }
 
-export const findResults = (args: readonly Word[]): Shape[] =>
-  args.some(({ text }) => text === '-printf' || runners.includes(text)) ? [ANY] : found(args);
+export function findResults(args: readonly Word[]): Shape[] {
+  if (args.some(({ text }) => text === '-printf' || runners.includes(text))) return [ANY];
+  // A line break in a name starts a line that can begin with anything.
+  return args.some(({ text }) => text === '-print0') ? found(args) : [...found(args), LISTED];
+}
+
+const hidden = unproven('has an expansion or glob that could turn into an action');
 
 const couldBe = (word: Word, texts: readonly string[]) =>
   !word.known &&
@@ -54,8 +63,7 @@ const couldBe = (word: Word, texts: readonly string[]) =>
     word.shapes.some((shape) => texts.some((t) => globMatches(shape.replaceAll(ANY, STAR), t))));
 
 function checkFind({ args, run, survey }: Call): Finding {
-  const items = found(args);
-  const hidden = unproven('has an expansion or glob that could turn into an action');
+  let items: Shape[] | undefined;
   let finding = readOnly;
   for (let i = 0; i < args.length; i++) {
     const word = args[i] ?? literal('');
@@ -67,13 +75,18 @@ function checkFind({ args, run, survey }: Call): Finding {
       const command = args.slice(start, i);
       if (command.some((each) => couldBe(each, [';']))) finding = combine(finding, hidden);
       const becomes = args[i]?.text === '+' ? 'several' : 'one';
+      items ??= found(args);
       run(fillIn(command, '{}', items).map((w) => (w.text === '{}' ? { ...w, becomes } : w)));
     } else if (takesValue.has(word.text)) {
       const value = args[++i];
-      if (value && value.becomes !== 'one' && couldBe(value, actions)) {
+      // One that comes to nothing makes the next word the value, and the one after it an action.
+      const exposes =
+        actions.includes(args[i + 2]?.text ?? '') && takesValue.has(args[i + 1]?.text ?? '');
+      if (value && value.becomes !== 'one' && (exposes || couldBe(value, actions))) {
         finding = combine(finding, hidden);
       }
     } else if (word.text === '-delete') {
+      items ??= found(args);
       const targets = survey.pathsOf([{ ...word, shapes: items }]);
       finding = combine(combine(finding, unproven('deletes files')), judgeRemoval(targets, true));
     } else if (word.text.startsWith('-') && !takesNothing.has(word.text)) {

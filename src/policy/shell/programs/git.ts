@@ -30,7 +30,7 @@ const history = reads(logFlags, { recursive: true });
 /** `git branch` and `git tag` list when they have no operand, or are told to. */
 const listsRefs = (flags: string): Program => ({
   ...edits,
-  readsAs: [
+  forms: [
     reads(`${refFlags} ${flags}`, { maxOperands: 0 }),
     reads(`${refFlags} ${flags} -l --list`, {
       ...names,
@@ -69,7 +69,7 @@ const subcommands: Table = {
   shortlog: reads(`${logFlags} -n -e --numbered --email`, names),
   'blame annotate': reads(
     `-b -c -e -f -l -n -p -s -t -w -M? -C? -L= --porcelain --line-porcelain --show-email --show-name
-     --date= --since= --abbrev --root --reverse= --first-parent --ignore-rev=`,
+     --date= --since= --abbrev --root --reverse --first-parent --ignore-rev=`,
   ),
   grep: reads(
     `-# -a -c -E -F -G -H -h -I -i -L -l -n -o -P -p -q -r -v -W -w -z -A= -B= -C= -e= -f< -m= --and
@@ -88,25 +88,25 @@ const subcommands: Table = {
   'for-each-ref': reads(`${refFlags} --count=`, names),
   branch: listsRefs('-a -r -v --all --remotes --verbose --show-current'),
   tag: listsRefs('-n?'),
-  'symbolic-ref': { ...edits, readsAs: [reads('-q --short --quiet', { maxOperands: 1 })] },
-  fsck: { ...edits, readsAs: [reads('--full --unreachable --dangling --no-*')] },
+  'symbolic-ref': { ...edits, forms: [reads('-q --short --quiet', { maxOperands: 1 })] },
+  fsck: { ...edits, forms: [reads('--full --unreachable --dangling --no-*')] },
   config: {
     does: opaque('changes settings that can name programs for git to run'),
-    readsAs: [
+    forms: [
       reads(`${configFlags} -l --list --get --get-all --get-regexp`, {
         ...readsSetting,
         needs: '-l --list --get --get-all --get-regexp',
         inOrder: true,
       }),
       reads(configFlags, {
+        ...readsSetting,
         maxOperands: 1,
-        check: (call) =>
-          call.operands[0]?.text === 'edit' ? runsCode : readsSetting.check?.(call),
+        only: ({ operands: [key] }) => key?.text.includes('.') ?? false,
       }),
     ],
     subcommands: { 'get list': reads(`${configFlags} --all`, readsSetting) },
   },
-  reflog: group({ 'show HEAD': history }, { readsAs: [reads(logFlags, { maxOperands: 0 })] }),
+  reflog: group({ 'show HEAD': history }, { forms: [reads(logFlags, { maxOperands: 0 })] }),
   stash: group({ 'list show': history }, { valued: '-m= -u -k -q' }),
   worktree: group({ list: informs }),
   notes: group({ 'list show': informs }),
@@ -115,7 +115,7 @@ const subcommands: Table = {
     {
       'get-url': informs,
       'update prune set-head': egress,
-      show: { ...egress, readsAs: [reads('-n', { needs: '-n' })] },
+      show: { ...egress, forms: [reads('-n', { needs: '-n' })] },
       add: { ...edits, when: { '-f --fetch': byPurpose.egress } },
     },
     { alone: byPurpose.discover, flags: '-v --verbose' },
@@ -139,7 +139,7 @@ const subcommands: Table = {
   reset: { ...edits, when: { '--hard': discards } },
   clean: {
     does: discards,
-    readsAs: [reads('-n -d -x -X -f --dry-run', { needs: '-n --dry-run', ...names })],
+    forms: [reads('-n -d -x -X -f --dry-run', { needs: '-n --dry-run', ...names })],
   },
   rebase: {
     ...edits,
@@ -161,7 +161,7 @@ export const git: Table = {
       '--git-dir --work-tree': unproven('takes its settings from another folder'),
     },
     folderFlags: '-C',
-    readsAs: version('--version --help -v'),
+    forms: version('--version --help -v'),
     subcommands,
   },
   'gh glab hub tea': egress,

@@ -19,7 +19,7 @@ export const interpreter = (
   flags,
   inOrder: true,
   prefixOperands: 1,
-  readsAs: version(versionFlags),
+  forms: version(versionFlags),
   when: { [inline]: inlineCode },
   check: (call) => (readsScriptFromInput(call) ? inlineCode : undefined),
 });
@@ -57,7 +57,7 @@ export const interpreters: Table = {
   'bash sh dash ash zsh ksh': {
     ...shell,
     prefixOperands: 1,
-    readsAs: [...version(), { ...shell, needs: '-c' }],
+    forms: [...version(), { ...shell, needs: '-c' }],
   },
   'fish csh tcsh nu pwsh powershell cmd': {
     does: inlineCode,
@@ -75,7 +75,7 @@ export const interpreters: Table = {
   'irb ipython jshell ghci erl iex': { does: runsCode },
   'gem bundle bundler composer cpan cpanm mix cabal stack luarocks pod dart flutter': {
     does: mutating('runs a package tool'),
-    readsAs: version('-v --version'),
+    forms: version('-v --version'),
     alone: byPurpose.egress,
     subcommands: {
       [`install i update upgrade add require fetch push publish yank outdated search create-project
@@ -83,6 +83,10 @@ export const interpreters: Table = {
       exec: { does: mutating('runs a command'), flags: '', wraps: 0 },
     },
   },
-  'rake rails artisan': { ...interpreter('', '-e -E -p', '--version'), check: undefined },
-  'rspec rubocop phpunit phpstan shellcheck shfmt': { does: byPurpose.verify, readsAs: version() },
+  'rake rails': {
+    does: mutating('runs a task of the project'),
+    flags: '-T',
+    subcommands: { 'runner r console c dbconsole db': { does: runsCode } },
+  },
+  'rspec rubocop phpunit phpstan shellcheck shfmt': { does: byPurpose.verify, forms: version() },
 };

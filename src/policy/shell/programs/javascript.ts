@@ -13,7 +13,7 @@ import {
 } from '../program.js';
 import { interpreter } from './interpreters.js';
 
-const withVersion = { readsAs: version('-v --version') };
+const withVersion = { forms: version('-v --version') };
 
 /** Tools that a project installs for itself, so that `npx` finds them without the network. */
 const tools: Table = {
@@ -23,7 +23,11 @@ const tools: Table = {
   'prettier biome dprint rimraf': { ...edits, ...withVersion },
   'turbo nx lerna changeset': {
     ...verifies,
-    subcommands: { 'publish login': egress, run: { ...verifies, prefixOperands: 1 } },
+    subcommands: {
+      'publish login': egress,
+      exec: { does: runsCode, wraps: 0 },
+      run: { ...verifies, prefixOperands: 1 },
+    },
   },
   'playwright cypress': { ...verifies, subcommands: { 'install install-deps': egress } },
   'c8 nyc': { ...verifies, valued: '-r= --reporter=', wraps: 0 },
@@ -75,7 +79,7 @@ const packageCommands: Table = {
   'run run-script rum urn': {
     ...runsScript,
     prefixOperands: 1,
-    readsAs: [reads('', { maxOperands: 0 })],
+    forms: [reads('', { maxOperands: 0 })],
   },
   'ls list ll la why explain root prefix': lists,
   'uninstall remove rm un prune version': edits,
@@ -93,20 +97,25 @@ const packageManager = (subcommands: Table, rest?: Partial<Program>): Program =>
   flags: `-s -r -g -w= -C= -F= --silent --recursive --global --workspaces --workspace= --filter= --prefix=
           --dir= --cwd= --if-present --loglevel= --parallel --frozen-lockfile`,
   ...withVersion,
+  runsPrograms: true,
   subcommands: { ...packageCommands, ...subcommands },
   ...rest,
 });
 
+const nodeFlags = `--watch --check -c --enable-source-maps --no-warnings --trace-warnings --expose-gc
+  --experimental-vm-modules --experimental-strip-types --max-old-space-size`;
 const node = interpreter(
-  `--test --watch --check -c --enable-source-maps --no-warnings --trace-warnings --expose-gc
-   --experimental-vm-modules --experimental-strip-types --max-old-space-size`,
+  nodeFlags,
   '-e -p -r -i --eval --print --require --import --loader',
   '-v --version',
 );
 
 export const javascript: Table = {
   ...tools,
-  npm: packageManager({ exec: fetchesTool }, { does: unproven('is not a known npm command') }),
+  npm: packageManager(
+    { exec: fetchesTool },
+    { does: unproven('is not a known npm command'), runsPrograms: false },
+  ),
   pnpm: packageManager(
     {},
     {
@@ -133,7 +142,14 @@ export const javascript: Table = {
   'pnpx corepack nvm fnm volta': egress,
   'node nodejs': {
     ...node,
-    check: (call) => (hasFlag(call, '--test') ? undefined : node.check?.(call)),
+    forms: [
+      ...version('-v --version'),
+      {
+        ...verifies,
+        flags: `${nodeFlags} --test --test-name-pattern= --test-reporter=`,
+        needs: '--test',
+      },
+    ],
   },
   deno: {
     ...verifies,

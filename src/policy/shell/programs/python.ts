@@ -12,22 +12,33 @@ import {
 } from '../program.js';
 import { interpreter } from './interpreters.js';
 
-const withVersion = { readsAs: version('-V --version') };
+const withVersion = { forms: version('-V --version') };
 
-const script = interpreter('-u -B -E -I -O -q -s -S -b -W= -X= -c= -m=', '-c -i', '-V --version');
+const harmlessFlags = '-u -B -E -I -O -q -s -S -b -W= -X=';
 
 /** `python -m pip install` is judged as `pip install`. */
-const runsModule: Program = {
-  ...script,
-  check(call) {
-    const [module] = valuesOf(call, '-m');
-    if (module === undefined) return script.check?.(call);
-    const start = call.args.findIndex(({ text }) => /^-[a-zA-Z]*m/.test(text));
-    const attached = !call.args[start]?.text.endsWith('m') || call.args[start + 1] !== module;
-    call.run([module, ...call.args.slice(start + (attached ? 1 : 2))]);
-    return undefined;
-  },
-};
+const runsModule = (flags: string): Program => ({
+  does: mutating('runs a module'),
+  flags: `${flags} -m`,
+  needs: '-m',
+  wraps: 0,
+  prefixOperands: 1,
+});
+
+/** Runs a script, or a module after `-m`. */
+function runner(flags: string): Program {
+  const script = interpreter(`${flags} -c= -m=`, '-c -i -m', '-V --version');
+  return {
+    ...script,
+    forms: [...version('-V --version'), runsModule(flags)],
+    check(call) {
+      // As in `-mpip`, which the form does not fit.
+      const [module] = valuesOf(call, '-m');
+      if (module) call.run([module, ...call.operands]);
+      return script.check?.(call);
+    },
+  };
+}
 
 const pip: Program = {
   does: unproven('changes or shows how packages are installed'),
@@ -73,22 +84,22 @@ const projectManager: Program = {
 };
 
 export const python: Table = {
-  'python python3 pypy py': runsModule,
+  'python python3 pypy py': runner(harmlessFlags),
   'pip pip3': pip,
   'uv poetry pipenv pdm hatch rye pixi conda mamba micromamba': projectManager,
   [`uvx pipx twine easy_install ensurepip pip-compile pip-sync pip-audit pyenv http.server smtplib
     ftplib urllib.request huggingface-cli hf`]: egress,
-  'pytest py.test unittest doctest tox nox mypy pyright pylint flake8 bandit compileall py_compile':
-    {
-      ...verifies,
-      ...withVersion,
-    },
+  'pytest py.test unittest doctest nox mypy pyright pylint flake8 bandit compileall py_compile': {
+    ...verifies,
+    ...withVersion,
+  },
   'black isort autopep8 yapf venv virtualenv': { ...edits, ...withVersion },
   ruff: { ...edits, ...withVersion, subcommands: { check: verifies } },
   coverage: {
     ...verifies,
-    subcommands: { run: { ...runsModule, flags: '-m= -a -p --source= --branch' } },
+    subcommands: { run: runner('-a -p --source= --branch') },
   },
+  tox: { ...verifies, valued: '-e=', subcommands: { 'exec e': { does: runsCode } } },
   'pre-commit': { ...verifies, subcommands: { 'autoupdate install-hooks try-repo': egress } },
   'timeit pdb code runpy cProfile trace': { does: runsCode },
   alembic: { ...operates, subcommands: { 'revision init history heads': edits } },

@@ -1,9 +1,13 @@
 import { byPurpose, readsCredentials, runsCode, unproven } from '../finding.js';
 import { edits, egress, operates, type Table, verifies } from '../program.js';
 
+/** A prefix would cover any command on the other side. */
+const runsElsewhere = { does: { ...byPurpose.operate, grantable: false } };
+
 export const remote: Table = {
+  'ssh mosh autossh sshpass rsh': { does: { ...byPurpose.egress, grantable: false } },
   [`curl wget aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
-    ssh scp sftp mosh autossh sshpass sshfs ssh-copy-id ssh-keyscan rsh rcp rlogin telnet ftp lftp tftp
+    scp sftp sshfs ssh-copy-id ssh-keyscan rcp rlogin telnet ftp lftp tftp
     nc ncat netcat socat nmap ping traceroute tracepath mtr dig nslookup host whois ab wrk hey k6
     mail mailx mutt sendmail swaks rclone smbclient ngrok cloudflared tailscale xdg-open open
     skopeo crane oras claude codex gemini aider`]: egress,
@@ -23,7 +27,7 @@ export const remote: Table = {
   'docker podman nerdctl buildah': {
     ...operates,
     valued: '-H= -c= -l= --host= --context= --config= --log-level=',
-    subcommands: { 'push pull login search': egress },
+    subcommands: { 'push pull login search': egress, 'run exec': runsElsewhere },
   },
   [`kubectl oc helm helmfile docker-compose podman-compose minikube kind k3d k3s kubeadm kops eksctl
     istioctl argocd flux skaffold tilt velero crictl ctr vagrant virsh lxc multipass
@@ -32,7 +36,7 @@ export const remote: Table = {
     {
       ...operates,
       valued: '-n= --namespace= --context= --region= --profile= --project=',
-      subcommands: {},
+      subcommands: { 'run exec ssh': runsElsewhere },
     },
   [`ansible ansible-playbook salt puppet knife k9s stern psql pg_dump pg_dumpall pg_restore pg_ctl
     pgcli createdb dropdb createuser dropuser mysql mysqldump mysqladmin mariadb mongo mongosh mongodump

@@ -8,7 +8,7 @@ const formatsDisk: Program = { does: destructive('erases a disk') };
 /** Operates the machine, unless it is only asked to list. */
 const lists = (flags: string, rest?: Partial<Program>): Program => ({
   ...operates,
-  readsAs: [reads(flags, { maxOperands: 0, ...rest })],
+  forms: [reads(flags, { maxOperands: 0, ...rest })],
 });
 
 function signals({ args }: Call) {
@@ -100,7 +100,7 @@ export const system: Table = {
     formatsDisk,
   'fdisk sfdisk cfdisk gdisk sgdisk parted': {
     ...formatsDisk,
-    readsAs: [reads('-l --list', { needs: '-l --list', ...names })],
+    forms: [reads('-l --list', { needs: '-l --list', ...names })],
   },
   'diskutil cryptsetup zpool zfs': {
     ...operates,

@@ -60,7 +60,14 @@ export const text: Table = {
   'bat batcat': reads(
     '-n -p -P -A -l= -r= --plain --number --style= --language= --line-range= --color=',
   ),
-  xxd: reads('-p -b -u -i -r -a -e -l= -s= -c= -g=', { maxOperands: 1 }),
+  xxd: reads('-p -ps -b -u -i -r -a -e -l= -s= -c= -g=', {
+    maxOperands: 1,
+    // It reads `-ps` or `-us` as one flag, so the next word would be no value.
+    check: ({ args }) =>
+      args.some(({ text }) => /^-(?!ps$)[a-z]{2}/.test(text))
+        ? unproven('may write to an operand')
+        : undefined,
+  }),
   iconv: reads('-c -l -s -f= -t= --from-code= --to-code= --list'),
   shuf: reads('-e -r -z -n= -i= --head-count= --input-range='),
   uniq: reads(
@@ -92,7 +99,7 @@ export const text: Table = {
     {
       ...searches,
       when: { '--pre --hostname-bin': runsCode },
-      readsAs: [
+      forms: [
         reads('--files --hidden --no-* -u -0 -g= -t= -T= --glob= --type= --sort= --max-depth=', {
           needs: '--files',
           operands: 'names',

@@ -25,6 +25,7 @@ const fenceRefusals = [
 const bodyRefusals = ['too_large', 'unsupported_media_type'];
 
 function refusalResponses({ access, body, refusals = [] }) {
+  if (refusals === 'none') return {};
   const codes = ['bad_request', ...refusals];
   if (access !== 'public') codes.push(...fenceRefusals);
   if (body) codes.push(...bodyRefusals);

@@ -1,8 +1,6 @@
 import { methodAndPath } from './operation.js';
 import { operations } from './operations/index.js';
 
-export const HOOK_PATH = '/_postern/hooks/claude-code';
-
 const entry = (match: string, access?: string) => ({
   match,
   public: access === 'public',
@@ -18,6 +16,5 @@ export const apiRoutes = [
   ...['console', 'console/*', 'docs', 'docs/*'].map((page) =>
     entry(`GET /_postern/${page}`, 'public'),
   ),
-  entry(`POST ${HOOK_PATH}`, 'agent token too'),
   entry('/_postern/*'),
 ];

@@ -27,7 +27,7 @@ interface Description {
   readonly query?: z.ZodObject;
   readonly status?: 201 | 204;
   /** Beyond those that the fence and a bad body can cause anywhere. */
-  readonly refusals?: readonly RefusalCode[];
+  readonly refusals?: readonly RefusalCode[] | 'none';
 }
 
 /** One route of the API: what serves it, and what the OpenAPI document says of it. */

@@ -1,6 +1,6 @@
 import type { Sessions } from '../guard/sessions.js';
 import { describeGrant } from '../policy/grants.js';
-import { showLabel } from '../policy/labels.js';
+import { showLabel } from '../policy/label.js';
 import type * as stored from '../store/types.js';
 import type { Card, Session } from './schemas.js';
 

@@ -9,7 +9,7 @@ import { operation } from '../operation.js';
 import type { ApiRequest } from '../request.js';
 import { anyJson, jsonObject } from '../schemas.js';
 
-export const guardRefusals = [
+const guardRefusals = [
   'invalid_arguments',
   'denied',
   'undeclared_tool',

@@ -1,3 +1,4 @@
+import { claudeCodeHook } from '../../adapters/claude-code/hook.js';
 import type { Operation } from '../operation.js';
 import { approvalOperations } from './approvals.js';
 import { callOperations } from './calls.js';
@@ -6,7 +7,7 @@ import { sessionOperations } from './sessions.js';
 
 /** By OpenAPI tag. The router tries them in this order, so the busiest lead. */
 export const operationsByTag: Readonly<Record<string, readonly Operation[]>> = {
-  Calls: callOperations,
+  Calls: [...callOperations, claudeCodeHook],
   Gateway: gatewayOperations,
   Approvals: approvalOperations,
   Sessions: sessionOperations,

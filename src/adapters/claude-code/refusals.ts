@@ -1,0 +1,34 @@
+import type { IncomingMessage } from 'node:http';
+import type { ErrorRequestHandler } from 'express';
+import { readJsonBody } from '../../../middleware/body.js';
+import { contextOf } from '../../../middleware/context.js';
+import { asRefusal } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { hookEvent, refuse, type HookEvent } from './protocol.js';
+
+/** Lenient, for a mistyped hook URL must block too. */
+const hookUrl = /^\/+_postern\/+hooks\/+claude-code\/*(\?|$)/i;
+
+/** How much of a stranger's body is read, only to learn which kind of deny to answer with. */
+const strangersLimits = { body_bytes: 256 * 1024, json_depth: 64 };
+
+const events = new WeakMap<IncomingMessage, HookEvent | undefined>();
+
+export function rememberEvent(req: IncomingMessage, body: JsonObject): void {
+  events.set(req, hookEvent.safeParse(body.hook_event_name).data);
+}
+
+/** Claude Code runs the tool when its hook answers anything but a 2xx. */
+export function hookRefusals(): ErrorRequestHandler {
+  return async function answerWithDeny(error: unknown, req, res, next) {
+    if (req.method !== 'POST' || !hookUrl.test(req.originalUrl)) return next(error);
+    const refusal = (contextOf(req).refusal = asRefusal(error));
+    if (!events.has(req)) {
+      const body = await readJsonBody(req, res, strangersLimits).catch(() => undefined);
+      rememberEvent(req, body?.value ?? {});
+    }
+    if (res.headersSent) return;
+    req.resume();
+    res.status(200).json(refuse(events.get(req), `Postern (${refusal.code}): ${refusal.message}`));
+  };
+}

@@ -1,0 +1,133 @@
+import { followCards, startGuarded } from '../support/guarded.js';
+
+const policy = `
+[policy]
+version = 2
+[[policy.tool]]
+name = "host/claude-code/Bash"
+shell = "command"
+delta = {}
+[[policy.tool]]
+name = "mcp/web_search/fetch__page"
+risk = "safe"
+[[policy.tool]]
+name = "host/claude-code/Read"
+delta = { audience = ["self"] }
+[policy.deployment]
+confined_results = ["host/claude-code/Read"]
+`;
+
+const event = (hook_event_name, tool_name, tool_input, more) => ({
+  hook_event_name,
+  tool_name,
+  tool_input,
+  session_id: 'chat-1',
+  tool_use_id: 'toolu_1',
+  transcript_path: '/home/me/chat-1.jsonl',
+  cwd: '/home/me/app',
+  ...more,
+});
+const bash = (command, more) => event('PreToolUse', 'Bash', { command }, more);
+
+const denial = (reason) => ({
+  hookSpecificOutput: {
+    hookEventName: 'PreToolUse',
+    permissionDecision: 'deny',
+    permissionDecisionReason: expect.stringMatching(reason),
+  },
+});
+
+async function start(options) {
+  const started = await startGuarded({ policy, guard: { hic_aware: true }, ...options });
+  async function hook(input, token = 'ada') {
+    const { status, body } = await started.as(token).post('/hooks/claude-code', input);
+    expect(status).toBe(200);
+    return body;
+  }
+  const sessions = async (token = 'ada') =>
+    (await started.as(token).get('/sessions')).body.sessions;
+  return { ...started, hook, sessions };
+}
+
+test("an allowed call gets no decision, so Claude Code's own permissions still apply", async () => {
+  expect(await (await start()).hook(bash('git status'))).toEqual({});
+});
+
+test.each([
+  ["a denied command, with a human's key", bash('git push'), 'ada', /git push/],
+  ['an undeclared tool', event('PreToolUse', 'Task', {}), 'ada', /undeclared_tool/],
+  [
+    'a confined tool, whose result a hook cannot hold',
+    event('PreToolUse', 'Read', {}),
+    'ada',
+    /denied/,
+  ],
+  ['a wrong token', bash('ls'), 'wrong', /invalid_token/],
+  ['no token', bash('ls'), '', /missing_credentials/],
+  ['a body that is not JSON', '{"hook_event_name":', 'ada', /Not JSON/],
+  ['a body over the limit', bash('x'.repeat(5 * 1024 * 1024)), 'ada', /too_large/],
+])('%s is a 200 with a deny', async (_case, input, token, reason) => {
+  expect(await (await start()).hook(input, token)).toEqual(denial(reason));
+});
+
+test('an unconfigured fence, a guard that is off and a misspelt URL deny too', async () => {
+  expect(await (await start({ identity: {} })).hook(bash('ls'))).toEqual(
+    denial(/auth_unconfigured/),
+  );
+  const { url } = await start();
+  const misspelt = await fetch(`${url}/_postern/hooks/claude-code/`, { method: 'POST' });
+  expect([misspelt.status, await misspelt.json()]).toEqual([200, denial(/Postern/)]);
+});
+
+test("it waits for a card's whole life, past hold_ms", async () => {
+  const { url, hook, as } = await start({ guard: { hic_aware: true, hold_ms: 0 } });
+  const cards = await followCards(url, 'ada');
+  const answer = hook(bash('npm test'));
+  const { sessionId, id, subject } = await cards.next();
+  await as('ada').post(`/sessions/${sessionId}/approvals/${id}/decide`, { allow: true, subject });
+  expect(await answer).toEqual({});
+});
+
+test('session_id names a session of that principal alone', async () => {
+  const { hook, sessions } = await start();
+  await hook(event('PreToolUse', 'mcp__web_search__fetch__page', {}));
+  await hook(bash('ls', { session_id: 'chat-2' }));
+  await hook(bash('ls'), 'bob');
+
+  const taintOf = (list) =>
+    Object.fromEntries(list.map(({ name, taintSources }) => [name, taintSources]));
+  expect(taintOf(await sessions())).toEqual({
+    'claude-code:chat-1': ['mcp/web_search/fetch__page'],
+    'claude-code:chat-2': [],
+  });
+  expect(taintOf(await sessions('bob'))).toEqual({ 'claude-code:chat-1': [] });
+});
+
+test.each([
+  ['PostToolUse', { tool_response: { stdout: 'a' } }, 'completed'],
+  ['PostToolUseFailure', { error: 'exit 1' }, 'failed'],
+  ['PostToolUseFailure', { error: 'stopped', is_interrupt: true }, 'unknown'],
+])('%s with %j is recorded as %s', async (name, more, outcome) => {
+  const { hook, sessions, as } = await start();
+  await hook(bash('ls'));
+  expect(await hook(event(name, 'Bash', { command: 'ls' }, more))).toEqual({});
+  const { records } = (await as('ada').get(`/sessions/${(await sessions())[0].id}/records`)).body;
+  expect(records.at(-1)).toMatchObject({ kind: 'outcome', event: outcome, callId: 'toolu_1' });
+});
+
+test.each([
+  ['that was never released', 'ada'],
+  ['whose token is refused', 'wrong'],
+])('a result %s ends the turn', async (_case, token) => {
+  const { hook } = await start();
+  const answer = await hook(
+    event('PostToolUse', 'Bash', { command: 'ls' }, { tool_response: {} }),
+    token,
+  );
+  expect(answer).toEqual({
+    decision: 'block',
+    continue: false,
+    reason: expect.any(String),
+    stopReason: expect.any(String),
+  });
+});

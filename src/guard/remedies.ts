@@ -50,6 +50,7 @@ function offerRule(attempt: Attempt): Rule<undefined> {
 
     if (!approvedByCard) {
       const remedy = takeOffer(rules.policy, edit.state, attempt.call, offer, attempt.answers);
+      if (remedy.outcome === 'stale') return staleOffer();
       // An authority is asked once: its refusal uses the offer up, but an outage does not.
       if (remedy.outcome === 'deny') edit.endLease(id);
       if (remedy.outcome !== 'authorized') return holdBack(edit, attempt, remedy, rules);

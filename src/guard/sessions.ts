@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { Refusal } from '../core/errors.js';
 import { principalKey, type Principal, type SessionEpoch } from '../core/principal.js';
 import { hasNarrowed, isTainted, startFlow } from '../policy/index.js';
@@ -12,14 +12,17 @@ import {
   ownerFilter,
   who,
 } from './access.js';
-import { digest } from './digest.js';
 import type { GuardOptions } from './rules.js';
 import { editSession, isCurrent } from './session-edit.js';
 import type { SessionChoice, SessionOwnership } from './types.js';
 
 type Mode = Pick<Session, 'hicAware' | 'unattended'>;
 
+type Opening = Mode & Pick<Session, 'name' | 'continues'>;
+
 const DEFAULT = 'default';
+/** Conversations share one id space, whoever names them. */
+const EVERYONE = 'everyone';
 const headless: Mode = { hicAware: false, unattended: false };
 
 /** Opens, finds and deletes sessions, and lets nobody find one that is not theirs to see. */
@@ -27,7 +30,7 @@ export class Sessions implements SessionOwnership {
   constructor(private readonly options: GuardOptions) {}
 
   open(owner: Principal, mode: Mode): Promise<Session> {
-    return this.#openOnce(`ses_${randomUUID().replaceAll('-', '')}`, owner, null, mode);
+    return this.#openAt(`ses_${randomUUID().replaceAll('-', '')}`, owner, { ...mode, name: null });
   }
 
   /** The session that a call belongs to. */
@@ -58,10 +61,18 @@ export class Sessions implements SessionOwnership {
     return { id: session.id, epoch: session.epoch };
   }
 
-  async claimConversation(principal: Principal, conversationId: string): Promise<SessionEpoch> {
-    const session = await this.#named('everyone', `conversation:${conversationId}`, principal);
+  async claimConversation(
+    principal: Principal,
+    conversationId: string,
+    begunAs?: SessionEpoch,
+  ): Promise<SessionEpoch> {
+    const name = `conversation:${conversationId}`;
+    let session = await this.#named(EVERYONE, name, principal, begunAs?.id);
     if (!isOwner(principal, session))
       throw new Refusal('not_found', 'There is no such conversation.');
+    if (session.continues !== undefined) {
+      session = await this.#openAt(session.continues, principal, { ...headless, name });
+    }
     return { id: session.id, epoch: session.epoch };
   }
 
@@ -98,24 +109,28 @@ export class Sessions implements SessionOwnership {
   }
 
   /** Its id follows from its name, so racing first callers meet in one row. */
-  async #named(scope: string, name: string, principal: Principal): Promise<Session> {
-    const id = `ses_${digest(JSON.stringify([scope, name])).slice(0, 32)}`;
-    const session = await this.options.store.session(id);
-    return session && !session.closed ? session : this.#openOnce(id, principal, name, headless);
+  #named(scope: string, name: string, principal: Principal, continues?: string): Promise<Session> {
+    const id = `ses_${hash('sha256', JSON.stringify([scope, name])).slice(0, 32)}`;
+    return this.#openAt(id, principal, { ...headless, name, continues });
   }
 
-  #openOnce(id: string, principal: Principal, name: string | null, mode: Mode): Promise<Session> {
+  /** The session at `id`, opened first if there is none or its owner has deleted it. */
+  async #openAt(id: string, principal: Principal, opening: Opening): Promise<Session> {
+    const stands = (session: Session) =>
+      !session.closed || session.continues !== undefined || !isOwner(principal, session);
+    const found = await this.options.store.session(id);
+    if (found && stands(found)) return found;
+
     return this.options.store.update(id, (earlier) => {
-      if (earlier && !(earlier.closed && isOwner(principal, earlier))) return { result: earlier };
+      if (earlier && stands(earlier)) return { result: earlier };
       const [at, owner] = [Date.now(), who(principal)];
       const session: Session = {
         id,
         owner,
-        name,
-        ...mode,
+        ...opening,
         createdAt: at,
         epoch: (earlier?.epoch ?? 0) + 1,
-        closed: false,
+        closed: opening.continues !== undefined,
         flow: startFlow(this.options.rules().policy),
         grants: [],
         covers: [],

@@ -102,8 +102,15 @@ export interface Guard {
 export interface SessionOwnership {
   /** The principal's own session by id, or `not_found`. */
   owned(principal: Principal, sessionId: string): Promise<SessionEpoch>;
-  /** A conversation's session. Its first caller owns it, durably; to others it is `not_found`. */
-  claimConversation(principal: Principal, conversationId: string): Promise<SessionEpoch>;
+  /**
+   * A conversation's session. Its first caller owns it, durably; to others it is `not_found`.
+   * `begunAs` is the session that it had before the upstream gave it this id.
+   */
+  claimConversation(
+    principal: Principal,
+    conversationId: string,
+    begunAs?: SessionEpoch,
+  ): Promise<SessionEpoch>;
   /** Whether an agent token for this session still stands. */
   isLive(session: SessionEpoch): Promise<boolean>;
 }

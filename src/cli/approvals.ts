@@ -1,0 +1,66 @@
+import { Command, Option } from 'commander';
+import type { Card, Client, GrantScope } from '../client/index.js';
+import { visible } from '../core/text.js';
+import { printBlock, remoteAction } from './remote.js';
+
+export const command = new Command('approvals').description('See and decide approval cards.');
+
+remoteAction(command.command('list').description('Print the open cards.'), async (client) => {
+  let count = 0;
+  let after: string | undefined;
+  do {
+    const page = await client.listAllPendingCards({ after });
+    page.pending.forEach(printCard);
+    count += page.pending.length;
+    after = page.next;
+  } while (after !== undefined);
+  if (count === 0) console.log('No card is open.');
+});
+
+remoteAction(
+  command.command('watch').description('Print cards as they are raised and decided.'),
+  async (client) => {
+    const onRetry = ({ message }: Error) =>
+      console.error(`postern: ${visible(message)} Reconnecting.`);
+    for await (const event of client.followCards({ onRetry })) {
+      if (event.type === 'ready') console.log('Watching for cards.\n');
+      else if (event.card.state === 'pending') printCard(event.card);
+      else printBlock(`${nameOf(event.card)}: ${stateOf(event.card)}`, {});
+    }
+  },
+);
+
+// A card's id repeats from one session to the next, so it never names a card alone.
+const deciding = (name: string, description: string) =>
+  command.command(name).description(description).argument('<session>').argument('<card>');
+
+remoteAction(
+  deciding('allow', 'Let the call on a card run once.').addOption(
+    new Option('--always <scope>', 'and grant its like').choices(['call', 'tool', 'prefix']),
+  ),
+  (client, args, { always }) => decide(client, args, true, always as GrantScope | undefined),
+);
+
+remoteAction(deciding('deny', 'Decline a card.'), (client, args) => decide(client, args, false));
+
+async function decide(client: Client, args: string[], allow: boolean, always?: GrantScope) {
+  const [sessionId = '', cardId = ''] = args;
+  const card = await client.getCard(sessionId, cardId);
+  await client.decideCard(sessionId, cardId, { allow, always, subject: card.subject });
+  printBlock(`${allow ? 'Allowed' : 'Declined'}: ${card.summary}`, {
+    always: always && card.alwaysDescriptions[always],
+  });
+}
+
+const nameOf = ({ sessionId, id }: Card) => `${sessionId} ${id}`;
+const stateOf = ({ state }: Card) => (state === 'allowed' ? 'allowed, not yet run' : state);
+
+function printCard(card: Card): void {
+  printBlock(`${nameOf(card)} (${card.expiresInSecs} s left)`, {
+    call: card.summary,
+    arguments: card.subject,
+    why: card.hicReason,
+    'tainted by': card.taintSources.join(', '),
+    '--always': card.alwaysOptions.join(', '),
+  });
+}

@@ -1,0 +1,57 @@
+import { Command } from 'commander';
+import type { Session } from '../client/index.js';
+import { visible } from '../core/text.js';
+import { exportSession } from '../store/index.js';
+import { printBlock, remoteAction } from './remote.js';
+import { withStore } from './with-store.js';
+
+export const command = new Command('sessions').description('List, clear and export sessions.');
+
+remoteAction(
+  command.command('list').description('Print sessions and their labels.'),
+  async (client) => {
+    let after: string | null = null;
+    do {
+      const page: { sessions: Session[]; next: string | null } = await client.listSessions({
+        after,
+      });
+      if (after === null && page.sessions.length === 0) console.log('There are no sessions.');
+      page.sessions.forEach(printSession);
+      after = page.next;
+    } while (after !== null);
+  },
+);
+
+remoteAction(
+  command
+    .command('clear')
+    .description("Clear a session's taint.")
+    .argument('<session>')
+    .requiredOption('--note <text>', 'why it is safe, for the record'),
+  async (client, [id = ''], { note = '' }) => {
+    const { sources } = await client.clearTaint(id, note);
+    console.log(`Cleared the taint from ${visible(sources.join(', '))}.`);
+  },
+);
+
+command
+  .command('export')
+  .description("Write one session's history, grants and records as an SQLite file.")
+  .argument('<session>')
+  .argument('<file>')
+  .option('--config <file>', 'the settings (default: ./postern.toml)')
+  .action(async (id: string, file: string, flags: { config?: string }) => {
+    await withStore(flags, (store) => exportSession(store, id, file));
+    console.log(`Wrote ${file}.`);
+  });
+
+function printSession(session: Session): void {
+  const mode = session.hicAware ? 'attended' : session.unattended ? 'unattended' : 'headless';
+  printBlock(`${session.id} (${mode})`, {
+    owner: session.owner,
+    name: session.name ?? undefined,
+    trust: session.label.trust,
+    audience: JSON.stringify(session.label.audience),
+    'tainted by': session.taintSources.join(', '),
+  });
+}

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { runCli, spawnCli } from '../support/cli.js';
+import { outcomeOf, raise, startGuarded } from '../support/guarded.js';
+import { closedUrl } from '../support/servers.js';
+
+async function start() {
+  const started = await startGuarded();
+  const env = { POSTERN_URL: started.url, POSTERN_CLIENT_TOKEN: 'approver\n' };
+  const postern = (...args) => runCli(args, { env });
+  return { ...started, env, postern, session: await started.open() };
+}
+
+test('a card is listed with nothing hidden, and allowed for its like', async () => {
+  const { postern, session } = await start();
+  expect((await postern('approvals', 'list')).stdout).toBe('No card is open.\n');
+  await raise(session, 'shell', { command: 'npm test # \u001b[2K\r\u202e\u009b' });
+
+  const { stdout } = await postern('approvals', 'list');
+  expect(stdout).toContain(`${session.id} act-1`);
+  expect(stdout).toContain('npm test # \\u{1b}[2K\\r\\u{202e}\\u{9b}');
+  expect(stdout.replaceAll('\n', '')).not.toMatch(/\p{C}/u);
+
+  expect(
+    (await postern('approvals', 'allow', session.id, 'act-1', '--always', 'prefix')).code,
+  ).toBe(0);
+  expect(outcomeOf(await session.agent.tool('shell', { command: 'npm test' }))).toBe('ran');
+});
+
+test('watch shows a card and its fate; deciding it twice exits 1', async () => {
+  const { postern, session, env } = await start();
+  const watcher = spawnCli(['approvals', 'watch'], { env });
+  await watcher.printed(/Watching/);
+  await raise(session, 'write', { path: 'a.txt' });
+  await watcher.printed(/\{"path":"a.txt"\}/);
+
+  expect((await postern('approvals', 'deny', session.id, 'act-1')).stdout).toMatch(
+    /^Declined: host/,
+  );
+  await watcher.printed(/act-1: declined/);
+  expect(await postern('approvals', 'allow', session.id, 'act-1')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('already decided'),
+  });
+});
+
+test('sessions are listed, cleared and exported', async () => {
+  const { postern, session, settings, folder } = await start();
+  await session.agent.tool('fetch');
+  expect((await postern('sessions', 'list')).stdout).toMatch(/tainted by host\/agent\/fetch/);
+  expect((await postern('sessions', 'clear', session.id, '--note', 'Ours.')).code).toBe(0);
+  expect((await session.view()).tainted).toBe(false);
+
+  const file = join(folder, 'export.db');
+  const exported = await runCli(['sessions', 'export', session.id, file], {
+    env: { POSTERN_STORE: settings.store },
+  });
+  expect([exported.stderr, existsSync(file)]).toEqual(['', true]);
+});
+
+test('without a token or a gateway, it says so and exits 2', async () => {
+  expect(await runCli(['approvals', 'list'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('POSTERN_CLIENT_TOKEN'),
+  });
+  const env = { POSTERN_CLIENT_TOKEN: 'key', POSTERN_URL: await closedUrl() };
+  expect(await runCli(['sessions', 'list'], { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('unreachable'),
+  });
+});

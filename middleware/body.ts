@@ -46,7 +46,8 @@ function requirePlainJson({ headers }: IncomingMessage): void {
 
 async function readBytes(req: IncomingMessage, res: ServerResponse, limit: number) {
   if (req.readableDidRead) {
-    throw new Error(
+    throw new Refusal(
+      'internal_error',
       'A body parser has already read this request. Mount Postern before express.json().',
     );
   }

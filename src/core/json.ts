@@ -118,6 +118,20 @@ export function withMembers(object: JsonObject, members: JsonObject): JsonObject
   return merged;
 }
 
+/** The first whole number, as written, that its plain value does not equal. */
+export function roundedInteger(value: Json): string | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  for (const written of numbersAsWritten.get(value)?.values() ?? []) {
+    if (Math.abs(Number(written)) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(written))
+      return written;
+  }
+  for (const member of Object.values(value)) {
+    const rounded = roundedInteger(member);
+    if (rounded !== undefined) return rounded;
+  }
+  return undefined;
+}
+
 function write(value: Json, sortKeys: boolean): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   const written = numbersAsWritten.get(value);

@@ -1,0 +1,62 @@
+import type { NextFunction, Request, RequestHandler, Response } from 'express';
+import { messageOf, Refusal } from '../src/core/errors.js';
+import { roundedInteger, type Json, type JsonObject } from '../src/core/json.js';
+import type { Principal } from '../src/core/principal.js';
+import { checkOutput } from '../src/guard/output.js';
+import type { Guard } from '../src/guard/types.js';
+import type { BodyLimits } from './body.js';
+import { credentialOf } from './credentials.js';
+import { readToolCall } from './tool-call.js';
+
+/** It gets no `req` or `res`, so it can neither read unchecked input nor answer past the guard. */
+export type LocalTool = (
+  args: JsonObject,
+  call: { principal: Principal; callId: string },
+) => unknown;
+
+export interface LocalToolOptions {
+  readonly guard: Guard;
+  readonly limits: BodyLimits;
+  readonly name: string;
+  readonly run: LocalTool;
+}
+
+/** Serves a function in this process as a guarded tool endpoint. Its result is sent as JSON. */
+export function localTool({ guard, limits, name, run }: LocalToolOptions): RequestHandler {
+  return async function callLocalTool(req: Request, res: Response, next: NextFunction) {
+    if (credentialOf(req) === undefined) {
+      throw new Refusal('invalid_token', 'A ticket cannot call a tool.');
+    }
+    const params = Object.entries(req.params).map(([key, value]) => [
+      key,
+      [value].flat().join('/'),
+    ]);
+    const { call } = await readToolCall(req, res, {
+      tool: name,
+      route: req.baseUrl + req.path,
+      params: Object.fromEntries(params) as Record<string, string>,
+      limits,
+    });
+    const rounded = roundedInteger(call.arguments);
+    if (rounded !== undefined) {
+      throw new Refusal('bad_request', `JavaScript would round ${rounded}. Send it as a string.`);
+    }
+
+    const release = await guard.before(call);
+    if (call.caller.gone) return void (await guard.after(release, { outcome: 'failed' }));
+    let output: Json;
+    try {
+      const { principal, callId } = release;
+      output = JSON.parse(
+        JSON.stringify((await run(release.arguments, { principal, callId })) ?? null),
+      ) as Json;
+    } catch (error) {
+      // An error is a result too. Only one that may pass as it is goes to the app's error handler.
+      const message = await checkOutput(guard, release, { ok: false, output: messageOf(error) });
+      if (release.holdResult) res.status(500).json({ error: message });
+      else next(error instanceof Error ? error : new Error(messageOf(error), { cause: error }));
+      return;
+    }
+    res.json(await checkOutput(guard, release, { ok: true, output }));
+  };
+}

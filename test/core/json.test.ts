@@ -1,0 +1,85 @@
+import fc from 'fast-check';
+import { canonicalJson, parseJson, stringifyJson, withMembers } from '../../src/core/json.js';
+import { abridge, visible } from '../../src/core/text.js';
+
+const subjectOf = (text) => canonicalJson(parseJson(text, 64));
+const seeded = { seed: 1, numRuns: 300 };
+
+test.each([
+  [
+    '{ "b": 1, "a": { "d": [2, { "z": 0, "y": 0 }], "c": null } }',
+    '{"a":{"c":null,"d":[2,{"y":0,"z":0}]},"b":1}',
+  ],
+  ['{"n":9007199254740993,"m":[1.0,1e400,-0]}', '{"m":[1.0,1e400,-0],"n":9007199254740993}'],
+  ['{"10":1,"9":2}', '{"10":1,"9":2}'],
+  ['{"a":"\\u0041"}\r\n', '{"a":"A"}'],
+  ['{"__proto__":{"path":"/etc"}}', '{"__proto__":{"path":"/etc"}}'],
+])('the subject of %s is %s', (text, subject) => {
+  expect(subjectOf(text)).toBe(subject);
+});
+
+test.each([
+  ['{"a":1,"\\u0061":2}', /key "a" twice/],
+  ['{"a":{"__proto__":1,"__proto__":2}}', /twice/],
+  ['{"a":1,}', /line 1, column 8/],
+  ['{"a":1} // note', /Not JSON/],
+  ['{"a":1}{}', /Not JSON/],
+  ['{"a":01}', /Not JSON/],
+  ['{"a":"\t"}', /Not JSON/],
+  ['', /Not JSON/],
+  ['['.repeat(65), /64 levels/],
+])('%j is refused', (text, message) => {
+  expect(() => parseJson(text, 64)).toThrow(message);
+});
+
+test('nesting up to the limit is read', () => {
+  const nested = '['.repeat(64) + ']'.repeat(64);
+  expect(subjectOf(nested)).toBe(nested);
+});
+
+test('merged objects keep the digits of both, and a replaced number loses its own', () => {
+  const merged = withMembers(parseJson('{"a":1.0,"b":2.0}', 4), parseJson('{"b":3,"c":4.0}', 4));
+  expect(stringifyJson(merged)).toBe('{"a":1.0,"b":3,"c":4.0}');
+});
+
+test('any JSON reads as JSON.parse reads it, and its subject is stable', () => {
+  fc.assert(
+    fc.property(fc.json({ stringUnit: 'binary' }), (text) => {
+      expect(JSON.stringify(parseJson(text, 999))).toBe(JSON.stringify(JSON.parse(text)));
+      const subject = canonicalJson(parseJson(text, 999));
+      expect(canonicalJson(parseJson(subject, 999))).toBe(subject);
+    }),
+    seeded,
+  );
+});
+
+test('text that JSON.parse refuses is refused', () => {
+  const pieces = fc.constantFrom(...'{}[],:"\\ \n\f\v\u00a0\ufeff\u2028 01-+.eEa/*', 'null', '"k"');
+  const reads = (parse, text) => {
+    try {
+      return parse(text) !== undefined;
+    } catch {
+      return false;
+    }
+  };
+  fc.assert(
+    fc.property(fc.array(pieces, { maxLength: 6 }), (parts) => {
+      const text = parts.join('');
+      expect([text, reads((t) => parseJson(t, 64), text)]).toEqual([text, reads(JSON.parse, text)]);
+    }),
+    { ...seeded, numRuns: 5000 },
+  );
+});
+
+test('hidden characters are shown, and others are left alone', () => {
+  expect(visible('é 日本\n\u001b[2J\u202e\u200b\u00a0\u3164\u{e0041}')).toBe(
+    'é 日本\\n\\u{1b}[2J\\u{202e}\\u{200b}\\u{a0}\\u{3164}\\u{e0041}',
+  );
+});
+
+test('a cut says how much is missing', () => {
+  expect([abridge('abcdef', 6), abridge('abcdef', 2)]).toEqual([
+    'abcdef',
+    'ab… (4 more characters)',
+  ]);
+});

@@ -9,6 +9,12 @@ const shared = {
 
 const suitesThatNeedMoreThanNode = ['postgres', 'browser', 'soak', 'interop'];
 
+/** The guard's tests run once on each store. */
+const guardOnPostgres = {
+  testMatch: ['<rootDir>/test/postgres/**/*.test.ts', '<rootDir>/test/guard/*.test.ts'],
+  globals: { STORE: 'postgres' },
+};
+
 export default {
   testTimeout: 30_000,
   projects: [
@@ -22,6 +28,7 @@ export default {
       ...shared,
       displayName: name,
       testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+      ...(name === 'postgres' && guardOnPostgres),
     })),
   ],
 };

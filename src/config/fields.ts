@@ -22,7 +22,7 @@ function tidied(read: (value: string) => string) {
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       context.addIssue(error.message);
-      return z.NEVER;
+      return value;
     }
   });
 }

@@ -22,8 +22,10 @@ export function refuseMalformed(server: Server, options: MalformedOptions): void
     if (!refusal || !socket.writable || socket.bytesRead === 0) return void socket.destroy();
 
     const res = options.connections.latestOn(socket);
-    if (!res || (res.writableFinished && res.req.complete))
-      return refuseConnection(socket, refusal, options);
+    if (!res || (res.writableFinished && res.req.complete)) {
+      refuseConnection(socket, refusal, options);
+      return;
+    }
     // The fault is in a body, or in a pipelined request. The stages have the log line.
     const context = contextOf(res.req);
     if (!res.headersSent && !res.req.complete && error.code !== 'HPE_INVALID_EOF_STATE') {

@@ -3,6 +3,7 @@ import { Refusal } from '../core/errors.js';
 import { stringifyJson, type Json } from '../core/json.js';
 import { methodAndPath, type ApiOptions, type Operation } from './operation.js';
 import { operations } from './operations/index.js';
+import { pages } from './pages.js';
 import { ApiRequest } from './request.js';
 
 /** Serves everything under `/_postern`. */
@@ -13,7 +14,7 @@ export function api(options: ApiOptions): RequestHandler {
     const { method, path } = methodAndPath(operation);
     router[method](path.replace(/\{(\w+)\}/g, ':$1'), serve(operation, options));
   }
-  return router.use(function noSuchRoute() {
+  return router.use(pages(), function noSuchRoute() {
     throw new Refusal('not_found', 'The API has no such route. See /_postern/docs.');
   });
 }

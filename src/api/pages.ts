@@ -1,0 +1,18 @@
+import express, { Router } from 'express';
+import { packagePath } from '../config/package-path.js';
+
+// npm gives every file the same date, so a validator made from it would outlive an upgrade.
+const uncached = { etag: false, lastModified: false };
+
+/** The console and the API reference. Their links are relative, so they work behind a prefix. */
+export function pages(): Router {
+  const router = Router({ caseSensitive: true, strict: true });
+  for (const name of ['console', 'docs']) {
+    const root = packagePath(`dist/web/${name}`);
+    const path = `/_postern/${name}`;
+    router.get(path, (_req, res) => res.sendFile('index.html', { root, ...uncached }));
+    router.get([`${path}/`, `${path}/index.html`], (_req, res) => res.redirect(`../${name}`));
+    router.use(path, express.static(root, { redirect: false, ...uncached }));
+  }
+  return router;
+}

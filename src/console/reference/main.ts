@@ -1,0 +1,14 @@
+import { createClient } from '../../client/index.js';
+import { gatewayUrl } from '../gateway-url.js';
+
+declare const SwaggerUIBundle: (options: object) => unknown;
+
+const spec = await createClient({ url: gatewayUrl }).openapi();
+
+SwaggerUIBundle({
+  dom_id: '#reference',
+  spec: { ...spec, servers: [{ url: gatewayUrl }] },
+  // Its default sends the document's address to swagger.io.
+  validatorUrl: null,
+  deepLinking: true,
+});

@@ -1,0 +1,71 @@
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { PosternError } from '../client/index.js';
+import { keptToken, signIn, type Credentials } from './account.js';
+import { explain } from './parts/notice.js';
+
+interface Props {
+  readonly lapsed: boolean;
+  readonly onSignedIn: (credentials: Credentials) => void;
+}
+
+const LAPSED = 'Your token has expired or was revoked. Sign in again.';
+
+export function SignIn({ lapsed, onSignedIn }: Props) {
+  const [token, setToken] = useState(keptToken.read() ?? '');
+  const [keep, setKeep] = useState(token !== '');
+  const [busy, setBusy] = useState(false);
+  const [fault, setFault] = useState(lapsed ? LAPSED : undefined);
+  const field = useRef<HTMLInputElement>(null);
+
+  async function submit(event?: Event) {
+    event?.preventDefault();
+    setBusy(true);
+    keptToken.forget();
+    try {
+      const credentials = await signIn(token);
+      if (keep) keptToken.keep(token);
+      onSignedIn(credentials);
+    } catch (error) {
+      const refused = error instanceof PosternError && error.signInAgain;
+      setFault(refused ? 'The gateway does not accept this token.' : explain(error));
+      setBusy(false);
+    }
+  }
+
+  useEffect(() => {
+    document.title = 'Sign in · Postern';
+    field.current?.focus();
+    if (token) void submit();
+  }, []);
+
+  return (
+    <main class="sign-in">
+      <form onSubmit={(event) => void submit(event)}>
+        <img src="console/icon.svg" alt="" width="40" height="40" />
+        <h1>Sign in to Postern</h1>
+        <p class="muted">Review what your agents ask to do.</p>
+        <label for="token">Token</label>
+        <input
+          id="token"
+          ref={field}
+          type="password"
+          autocomplete="current-password"
+          required
+          aria-describedby="fault"
+          value={token}
+          onInput={(event) => setToken(event.currentTarget.value)}
+        />
+        <label class="check">
+          <input type="checkbox" checked={keep} onChange={() => setKeep(!keep)} />
+          Stay signed in when this tab reloads
+        </label>
+        <button class="primary" aria-disabled={busy}>
+          {busy ? 'Signing in…' : 'Sign in'}
+        </button>
+        <p id="fault" role="alert" class="fault">
+          {fault}
+        </p>
+      </form>
+    </main>
+  );
+}

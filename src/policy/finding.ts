@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { JsonObject } from '../core/json.js';
 import type { Gap, Layer, Offer } from './types.js';
 
@@ -45,5 +45,5 @@ export function isSameMeans(a: Pick<Means, 'kind' | 'name'>, b: typeof a): boole
 
 /** Lets a key bind more than its reason has room to show. */
 export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('base64url');
+  return hash('sha256', text, 'base64url');
 }

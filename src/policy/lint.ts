@@ -33,10 +33,12 @@ export function warningsIn(policy: Policy): Remark[] {
     ...remarks(policy.unsetTokens, ({ variable }) => `${variable} is not set; \`serve\` needs it.`),
     ...entries.all.flatMap((entry) => unboundProviders(policy, entry)),
     ...remarks(
-      denyRules.all.filter(
-        (rule) => !isDeclared(policy, rule.selector) || (rule.command && !hasShell),
-      ),
-      () => 'This deny rule matches no declared tool. A command rule needs an entry with `shell`.',
+      denyRules.all.filter(({ selector }) => !isDeclared(policy, selector)),
+      () => 'This deny rule matches no declared tool.',
+    ),
+    ...remarks(
+      denyRules.all.filter(({ command }) => command && !hasShell),
+      () => 'A command rule applies to shell tools, and no entry has `shell`.',
     ),
     ...remarks(
       sanitizers.filter(({ on }) => !on.includes('tool_input') && confined.all.length === 0),

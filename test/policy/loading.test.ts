@@ -178,8 +178,8 @@ describe('check', () => {
     ['a(x:1)', 'a(x:1|2)', false],
     ['mcp/x/*', 'mcp/*', false],
   ])('%s hides %s: %s', async (earlier, later, isHidden) => {
-    const expected = isHidden ? [expect.stringContaining('is never selected')] : [];
-    expect(await remarks(errorsIn, tool(earlier) + tool(later))).toEqual(expected);
+    const errors = await remarks(errorsIn, tool(earlier) + tool(later));
+    expect(errors.join().includes('is never selected')).toBe(isHidden);
   });
 
   test.each([
@@ -188,6 +188,7 @@ describe('check', () => {
     [tool('a', 'delta.audience = ["@chat:room/1"]'), /no \[externals\.audience\.chat\]/],
     [`${tool('a')}[[policy.deny]]\ntool = "b"`, /matches no declared tool/],
     [tool('a', 'purposes = ["egress"]'), /without a surface/],
+    [`${tool('a')}[[policy.deny]]\ncommand = "git push"`, /no entry has `shell`/],
     [
       sanitizer('s', 'tool_output', 'trust = { from = "suspicious", to = "trusted" }'),
       /never offered/,

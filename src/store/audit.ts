@@ -31,7 +31,8 @@ export async function listRecords(
   sessionId: string | undefined,
   take: (records: (AuditRecord & { sessionId: string })[]) => Promise<void>,
 ): Promise<void> {
-  await store.snapshot(async (db) => {
+  // Not a snapshot, which a pager left open would hold for hours.
+  await store.inspect(async (db) => {
     await expectSession(db, sessionId);
     for await (const rows of scanRecords(db, sessionId)) await take(rows.map(listed));
   });

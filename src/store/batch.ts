@@ -1,6 +1,7 @@
-import { chunks, type Database } from './database.js';
+import type { Database } from './database.js';
 import { idsOfLease, leaseKey, type Db } from './schema.js';
 import { SessionDraft } from './session-draft.js';
+import { statements, type Item, type Statement } from './statements.js';
 
 /** Something to do to one session, and what must be read for it first. */
 export interface Job<T = unknown> {
@@ -31,6 +32,7 @@ export class Batch {
 
   async load(jobs: readonly Job[]): Promise<void> {
     const { tx } = this;
+    const { run } = this.database;
     const leaseKeys: string[] = [];
     for (const { sessionId, leaseId } of jobs) {
       this.draft(sessionId);
@@ -38,19 +40,13 @@ export class Batch {
     }
 
     const drafts = new Map([...this.#drafts.values()].map((draft) => [draft.key, draft]));
-    for (const keys of this.#chunks(drafts.keys())) {
-      const rows = await tx.selectFrom('sessions').selectAll().where('id', 'in', keys).execute();
-      for (const row of rows) {
-        const draft = drafts.get(row.id);
-        if (draft) draft.row = { ...row };
-      }
+    for (const row of await run(tx, statements.readSessions, drafts.keys())) {
+      const draft = drafts.get(row.id);
+      if (draft) draft.row = row;
     }
 
-    for (const keys of this.#chunks(leaseKeys)) {
-      const rows = await tx.selectFrom('leases').selectAll().where('key', 'in', keys).execute();
-      for (const row of rows) {
-        this.draft(idsOfLease(row.key).sessionId).storedLeases.set(row.key, row);
-      }
+    for (const row of await run(tx, statements.readLeases, leaseKeys)) {
+      this.draft(idsOfLease(row.key).sessionId).storedLeases.set(row.key, row);
     }
 
     for (const { sessionId, messageRange } of jobs) {
@@ -69,69 +65,29 @@ export class Batch {
   }
 
   async save(): Promise<void> {
-    const { changed, tx } = this;
-    await this.#saveSessions(changed);
-    for (const rows of this.#chunks(changed.flatMap((draft) => draft.records))) {
-      await tx.insertInto('records').values(rows).execute();
-    }
-    await this.#saveLeases(changed);
-    await this.#saveCards(changed.filter((draft) => draft.changesCards));
+    const { changed } = this;
+    const write = <In extends Item>(
+      statement: Statement<In, unknown>,
+      itemsOf: (draft: SessionDraft) => Iterable<In>,
+    ) => {
+      const items: In[] = [];
+      for (const draft of changed) for (const item of itemsOf(draft)) items.push(item);
+      return this.database.run(this.tx, statement, items);
+    };
 
-    const dropping = changed.filter((draft) => draft.dropsMessages);
-    for (const keys of this.#chunks(dropping.map((draft) => draft.key))) {
-      await tx.deleteFrom('messages').where('session_id', 'in', keys).execute();
-    }
-    for (const rows of this.#chunks(changed.flatMap((draft) => draft.newMessages))) {
-      await tx.insertInto('messages').values(rows).execute();
-    }
+    await write(statements.putSessions, ({ row, replaced }) => (row && replaced ? [row] : []));
+    await write(statements.putCounters, ({ row, replaced }) => (row && !replaced ? [row] : []));
+    await write(statements.addRecords, (draft) => draft.records);
+    await write(statements.endLeases, (draft) => draft.endedLeases);
+    await write(statements.putLeases, (draft) => draft.newLeases.values());
+    await write(statements.dropMessages, (draft) => (draft.dropsMessages ? [draft.key] : []));
+    await write(statements.addMessages, (draft) => draft.newMessages);
+    await write(statements.addCards, (draft) => draft.newCards);
+    await this.#changeCards(changed.filter((draft) => draft.changesCards));
   }
 
-  async #saveSessions(drafts: readonly SessionDraft[]): Promise<void> {
-    // Naming only the counters spares the indexes of a session that merely gained records.
-    const counters = ['head_seq', 'head_hash', 'card_count', 'message_count'] as const;
-    const state = [...counters, 'owner', 'closed', 'created_at', 'body'] as const;
-    for (const replaced of [true, false]) {
-      const columns = replaced ? state : counters;
-      const group = drafts.filter((draft) => draft.replaced === replaced);
-      for (const rows of this.#chunks(group.flatMap((draft) => draft.row ?? []))) {
-        await this.tx
-          .insertInto('sessions')
-          .values(rows)
-          .onConflict((conflict) =>
-            conflict
-              .column('id')
-              .doUpdateSet((eb) =>
-                Object.fromEntries(columns.map((name) => [name, eb.ref(`excluded.${name}`)])),
-              ),
-          )
-          .execute();
-      }
-    }
-  }
-
-  async #saveLeases(drafts: readonly SessionDraft[]): Promise<void> {
-    for (const keys of this.#chunks(drafts.flatMap((draft) => [...draft.endedLeases]))) {
-      await this.tx.deleteFrom('leases').where('key', 'in', keys).execute();
-    }
-    for (const rows of this.#chunks(drafts.flatMap((draft) => [...draft.newLeases.values()]))) {
-      await this.tx
-        .insertInto('leases')
-        .values(rows)
-        .onConflict((conflict) =>
-          conflict.column('key').doUpdateSet((eb) => ({
-            expires_at: eb.ref('excluded.expires_at'),
-            body: eb.ref('excluded.body'),
-          })),
-        )
-        .execute();
-    }
-  }
-
-  async #saveCards(drafts: readonly SessionDraft[]): Promise<void> {
+  async #changeCards(drafts: readonly SessionDraft[]): Promise<void> {
     if (drafts.length === 0) return;
-    for (const rows of this.#chunks(drafts.flatMap((draft) => draft.newCards))) {
-      await this.tx.insertInto('cards').values(rows).execute();
-    }
     for (const draft of drafts) {
       for (const { id, ...columns } of draft.cardStates) {
         await this.tx
@@ -144,9 +100,5 @@ export class Batch {
     }
     const sessionIds = drafts.map((draft) => draft.id);
     await this.database.replicas?.announce(this.tx, sessionIds);
-  }
-
-  #chunks<T extends string | { body: string }>(items: Iterable<T>): Generator<T[]> {
-    return chunks(items, this.database.rowsPerStatement);
   }
 }

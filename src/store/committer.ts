@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Batch, type Job } from './batch.js';
 import type { Database } from './database.js';
 import type { SessionDraft } from './session-draft.js';
+import { statements } from './statements.js';
 
 export interface Committed {
   /** For each job, in order: what it returned or threw. */
@@ -37,12 +38,8 @@ export class Committer {
         if (changed.length === 0 && !mustWrite) return { results, changed };
 
         await batch.save();
-        const number = ++this.#number;
-        await tx
-          .insertInto('commits')
-          .values({ writer: this.#writer, number })
-          .onConflict((conflict) => conflict.column('writer').doUpdateSet({ number }))
-          .execute();
+        const mark = { writer: this.#writer, number: ++this.#number };
+        await this.database.run(tx, statements.putCommits, [mark]);
         return (sent = { results, changed });
       });
     } catch (error) {

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { RateLimiterAbstract } from 'rate-limiter-flexible';
 import { ConfigError, messageOf, Refusal } from '../core/errors.js';
 import type { Db } from './schema.js';
+import type { RunStatement } from './statements.js';
 
 export type StoreLog = Pick<Logger, 'info' | 'warn' | 'error'>;
 export type Work<T> = (tx: Db) => Promise<T>;
@@ -25,7 +26,7 @@ export interface Replicas {
 export interface Database {
   readonly dialect: 'sqlite' | 'postgres';
   readonly db: Db;
-  readonly rowsPerStatement: number;
+  readonly run: RunStatement;
   readonly replicas?: Replicas;
   /** A transaction that starts once every other that names one of these locks has ended. */
   write<T>(locks: readonly string[], work: Work<T>): Promise<T>;
@@ -69,24 +70,4 @@ export function orUnavailable<T>(attempt: Promise<T>): Promise<T> {
   return attempt.catch((error: unknown) => {
     throw error instanceof ConfigError ? error : unavailable(error);
   });
-}
-
-const MAX_STATEMENT_LENGTH = 8 * 1024 * 1024;
-
-/** Splits rows, or keys, into runs that each fit in one statement. */
-export function* chunks<T extends string | { body: string }>(
-  items: Iterable<T>,
-  maxItems: number,
-): Generator<T[]> {
-  let chunk: T[] = [];
-  let length = 0;
-  for (const item of items) {
-    chunk.push(item);
-    length += typeof item === 'string' ? item.length : item.body.length;
-    if (chunk.length < maxItems && length < MAX_STATEMENT_LENGTH) continue;
-    yield chunk;
-    chunk = [];
-    length = 0;
-  }
-  if (chunk.length > 0) yield chunk;
 }

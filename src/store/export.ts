@@ -3,9 +3,10 @@ import { resolve } from 'node:path';
 import { sql } from 'kysely';
 import { ConfigError, messageOf, Refusal } from '../core/errors.js';
 import { visible } from '../core/text.js';
-import { chunks, type Database } from './database.js';
+import type { Database } from './database.js';
 import { scan } from './pages.js';
-import { keyOf, type Db } from './schema.js';
+import { keyOf, type Db, type Tables } from './schema.js';
+import { statements } from './statements.js';
 import type { OpenedStore } from './store.js';
 
 /** Grants are kept in the session's body; this shows them to someone with only `sqlite3`. */
@@ -38,13 +39,15 @@ export async function exportSession(store: OpenedStore, sessionId: string, file:
       created = createPrivateFile(path);
       if (!created) throw new Error('it exists, and nothing is overwritten');
       target = await openSqlite(path, 'export');
-      const { rowsPerStatement } = target;
+      const { run } = target;
       await target.write([], async (tx) => {
-        await tx
-          .insertInto('sessions')
-          .values({ ...session })
-          .execute();
-        await copyRows(source, tx, key, rowsPerStatement);
+        await run(tx, statements.putSessions, [session]);
+        for await (const rows of pages(source, 'records', key))
+          await run(tx, statements.addRecords, rows);
+        for await (const rows of pages(source, 'cards', key))
+          await run(tx, statements.addCards, rows);
+        for await (const rows of pages(source, 'messages', key))
+          await run(tx, statements.addMessages, rows);
         await grantsView.execute(tx);
       });
       await target.close();
@@ -56,13 +59,10 @@ export async function exportSession(store: OpenedStore, sessionId: string, file:
   });
 }
 
-async function copyRows(source: Db, target: Db, sessionKey: string, rowsPerStatement: number) {
-  for (const table of ['records', 'cards', 'messages'] as const) {
-    const query = source.selectFrom(table).selectAll().where('session_id', '=', sessionKey);
-    for await (const page of scan(query, { by: ['seq'] })) {
-      for (const rows of chunks(page, rowsPerStatement)) {
-        await target.insertInto(table).values(rows).execute();
-      }
-    }
-  }
+function pages<Table extends 'records' | 'cards' | 'messages'>(db: Db, table: Table, key: string) {
+  const query = db
+    .selectFrom<'records' | 'cards' | 'messages'>(table)
+    .selectAll()
+    .where('session_id', '=', key);
+  return scan(query, { by: ['seq'] }) as AsyncGenerator<Tables[Table][]>;
 }

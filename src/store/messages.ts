@@ -20,7 +20,7 @@ export function encodeMessage(message: Message): EncodedMessage {
   return { digest: digest(wrap(canonical)), body: wrap(written) };
 }
 
-export function messageOf({ seq, body }: MessageRow): Message & { seq: number } {
+export function decodeMessage({ seq, body }: MessageRow): Message & { seq: number } {
   const message = withMembers({ seq }, parseJson(body, Infinity) as JsonObject);
   return message as JsonObject & Message & { seq: number };
 }

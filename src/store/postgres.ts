@@ -6,11 +6,14 @@ import { expectCurrentFormat, migrate } from './migrations.js';
 import { Connections, forKysely } from './postgres-pool.js';
 import { PostgresReplicas } from './postgres-replicas.js';
 import { digest, type Db, type Tables } from './schema.js';
+import { statementRunner } from './statements.js';
+
+const ROWS_PER_STATEMENT = 256;
 
 /** The classes of SQLSTATE for bad data, a broken constraint and a value past a limit. */
 const rejection = /^(22|23|54)/;
 
-/** A reader may pause between pages for as long as whoever it prints to does. */
+/** It holds no session's lock, so it may pause between pages while its output is written. */
 const beginSnapshot = `begin isolation level repeatable read, read only;
   set local idle_in_transaction_session_timeout = 0`;
 
@@ -39,7 +42,7 @@ export async function openPostgres(
     dialect: 'postgres',
     db,
     replicas,
-    rowsPerStatement: 1024,
+    run: statementRunner(ROWS_PER_STATEMENT),
     write: (locks, work) => transact(db, beginWrite(locks), work),
     snapshot: (work) => transact(db, beginSnapshot, work),
     async tableNames(tx) {

@@ -1,6 +1,6 @@
 import { sql, type SqlBool } from 'kysely';
 import { recordOf } from './chain.js';
-import { messageOf } from './messages.js';
+import { decodeMessage } from './messages.js';
 import { readPage } from './pages.js';
 import { idOf, idsOfLease, keyOf, leaseKey, ownerKey, type CardRow, type Db } from './schema.js';
 import type { Card, CardState, Lease, PageRequest, Session, Store, Who } from './types.js';
@@ -8,7 +8,7 @@ import type { Card, CardState, Lease, PageRequest, Session, Store, Who } from '.
 const openStates: readonly CardState[] = ['pending', 'allowed'];
 
 /** Spelled as in the partial indexes, which a condition with parameters would not match. */
-export const isOpenCard = sql<SqlBool>`state in ('pending', 'allowed')`;
+const isOpenCard = sql<SqlBool>`state in ('pending', 'allowed')`;
 
 function cardOf({ state, expires_at: expiresAt, body }: CardRow): Card {
   return { ...(JSON.parse(body) as Card), state, expiresAt };
@@ -96,7 +96,7 @@ export function records(db: Db, sessionId: string, page: Parameters<Store['recor
 
 export function messages(db: Db, sessionId: string, page: PageRequest) {
   const query = db.selectFrom('messages').selectAll().where('session_id', '=', keyOf(sessionId));
-  return readPage(query, { by: ['seq'] }, page, messageOf);
+  return readPage(query, { by: ['seq'] }, page, decodeMessage);
 }
 
 export async function secret(db: Db, name: string) {

@@ -1,16 +1,25 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ExpressionBuilder } from 'kysely';
 import { messageOf } from '../core/errors.js';
 import type { Database, StoreLog } from './database.js';
 import { scan } from './pages.js';
-import { isOpenCard } from './reads.js';
-import { idOf, type Db } from './schema.js';
-import type { RecordDraft } from './types.js';
+import { idOf, type Db, type Tables } from './schema.js';
+import type { CardState, RecordDraft } from './types.js';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const RECORDS_AT_ONCE = 500;
 
-const isBefore = (cutoff: number, body: string) => (JSON.parse(body) as RecordDraft).at < cutoff;
+const finishedStates: readonly CardState[] = ['declined', 'run', 'unused', 'expired', 'superseded'];
+
+/** A damaged record is evidence, and stays. */
+function isBefore(cutoff: number, body: string): boolean {
+  try {
+    return (JSON.parse(body) as RecordDraft).at < cutoff;
+  } catch {
+    return false;
+  }
+}
 
 /**
  * Removes old records and finished cards, now and every hour; returns the way to stop. A session's
@@ -39,7 +48,25 @@ export function startRetention(database: Database, days: number, log: StoreLog |
 }
 
 /** In small transactions, with a turn for requests after each. */
-async function sweep(database: Database, cutoff: number, signal: AbortSignal): Promise<number> {
+async function sweep(database: Database, cutoff: number, signal: AbortSignal) {
+  await sweepCards(database, cutoff, signal);
+  return sweepRecords(database, cutoff, signal);
+}
+
+async function sweepCards(database: Database, cutoff: number, signal: AbortSignal): Promise<void> {
+  const isDue = (eb: ExpressionBuilder<Tables, 'cards'>) =>
+    eb('state', 'in', finishedStates).and('expires_at', '<', cutoff);
+  const due = database.db.selectFrom('cards').select('session_id').where(isDue).limit(1);
+  for (let card; (card = await due.executeTakeFirst());) {
+    const key = card.session_id;
+    await database.write([idOf(key)], (tx) =>
+      tx.deleteFrom('cards').where('session_id', '=', key).where(isDue).execute(),
+    );
+    await nextTurn(undefined, { signal });
+  }
+}
+
+async function sweepRecords(database: Database, cutoff: number, signal: AbortSignal) {
   const sessions = database.db
     .selectFrom('sessions')
     .select('id')
@@ -90,12 +117,6 @@ async function prune(tx: Db, sessionKey: string, cutoff: number): Promise<number
     .deleteFrom('records')
     .where('session_id', '=', sessionKey)
     .where('seq', '<=', base.seq)
-    .execute();
-  await tx
-    .deleteFrom('cards')
-    .where('session_id', '=', sessionKey)
-    .where('expires_at', '<', cutoff)
-    .where((eb) => eb.not(isOpenCard))
     .execute();
   return count;
 }

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { chunks, orUnavailable, type Database } from './database.js';
+import { orUnavailable, type Database } from './database.js';
 import { keyOf } from './schema.js';
 import type { SessionDraft } from './session-draft.js';
+import { statements } from './statements.js';
 import type { Session } from './types.js';
 
 const MAX_CACHED_SESSIONS = 10_000;
@@ -12,7 +13,8 @@ const MAX_CACHED_LENGTH = 16 * 1024 * 1024;
 export class SessionReader {
   /** By key. Only the sole writer of a store can know that what it keeps is the latest. */
   readonly #cache: LRUCache<string, Session> | undefined;
-  #next: { keys: Set<string>; found: Promise<Map<string, Session>> } | undefined;
+  readonly #wanted = new Map<string, Promise<Session | undefined>>();
+  #bodies: Promise<Map<string, string>> | undefined;
 
   constructor(
     private readonly database: Database,
@@ -27,12 +29,9 @@ export class SessionReader {
     const key = keyOf(id);
     const cached = this.#cache?.get(key);
     if (cached) return cached;
-    if (!this.#next) {
-      const keys = new Set<string>();
-      this.#next = { keys, found: orUnavailable(this.#fetch(keys)) };
-    }
-    this.#next.keys.add(key);
-    return this.#next.found.then((sessions) => sessions.get(key));
+    let wanted = this.#wanted.get(key);
+    if (!wanted) this.#wanted.set(key, (wanted = orUnavailable(this.#load(key))));
+    return wanted;
   }
 
   committed(changed: readonly SessionDraft[] | undefined): void {
@@ -43,21 +42,22 @@ export class SessionReader {
     }
   }
 
-  async #fetch(keys: Set<string>): Promise<Map<string, Session>> {
+  async #load(key: string): Promise<Session | undefined> {
+    const body = (await (this.#bodies ??= this.#fetchWanted())).get(key);
+    if (body === undefined) return undefined;
+    const session = JSON.parse(body) as Session;
+    // An entry that came meanwhile is from a commit, and at least as new.
+    if (!this.#cache?.has(key)) this.#cache?.set(key, session, { size: body.length });
+    return session;
+  }
+
+  async #fetchWanted(): Promise<Map<string, string>> {
     await nextTurn();
+    const keys = [...this.#wanted.keys()];
     // Whoever asks from now on must not be given the answer to a query sent before they asked.
-    this.#next = undefined;
-    const { db, rowsPerStatement } = this.database;
-    const found = new Map<string, Session>();
-    for (const chunk of chunks(keys, rowsPerStatement)) {
-      const query = db.selectFrom('sessions').select(['id', 'body']).where('id', 'in', chunk);
-      for (const { id, body } of await query.execute()) {
-        const session = JSON.parse(body) as Session;
-        found.set(id, session);
-        // An entry that came meanwhile is from a commit, and at least as new.
-        if (!this.#cache?.has(id)) this.#cache?.set(id, session, { size: body.length });
-      }
-    }
-    return found;
+    this.#wanted.clear();
+    this.#bodies = undefined;
+    const rows = await this.database.run(this.database.db, statements.readSessions, keys);
+    return new Map(rows.map(({ id, body }) => [id, body]));
   }
 }

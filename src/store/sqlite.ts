@@ -14,11 +14,19 @@ import {
   resultCodeOf,
   resultCodes,
 } from './sqlite-files.js';
+import { statementRunner } from './statements.js';
 
 export const IN_MEMORY = ':memory:';
 
 const LOCK_WAIT_MS = 2000;
 const LOCK_RETRY_MS = 20;
+/** Each count of rows is a statement of its own to prepare and keep. */
+const ROWS_PER_STATEMENT = 64;
+
+const gatewayPragmas = `
+  pragma synchronous = full;
+  pragma temp_store = memory;
+  pragma journal_size_limit = ${64 * 1024 * 1024}`;
 
 const rejections = [resultCodes.tooBig, resultCodes.constraint, resultCodes.mismatch];
 
@@ -53,7 +61,7 @@ export async function openSqlite(path: string, access: SqliteAccess): Promise<Da
     if (onDisk && access !== 'export') {
       makePrivate(path);
       await patiently(() => sql`pragma journal_mode = wal`.execute(database.db));
-      connection.exec('pragma synchronous = full; pragma journal_size_limit = 67108864');
+      connection.exec(gatewayPragmas);
     }
     return database;
   } catch (error) {
@@ -69,8 +77,7 @@ function sqliteDatabase(connection: DatabaseSyncInstance, close: () => void): Da
   return {
     dialect: 'sqlite',
     db,
-    // Each count of rows is a statement of its own to prepare and keep.
-    rowsPerStatement: 64,
+    run: statementRunner(ROWS_PER_STATEMENT),
     write: (_locks, work) => patiently(() => transact(db, 'begin immediate', work)),
     snapshot: (work) => transact(db, 'begin', work),
     async tableNames(tx) {

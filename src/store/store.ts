@@ -21,7 +21,9 @@ import type { Store } from './types.js';
 export interface OpenedStore extends Store {
   /** Shared between replicas. Undefined on SQLite, where there are none. */
   rateLimiter(rate: Rate): RateLimiterAbstract | undefined;
-  /** Reads one moment's rows, for an audit or an export. */
+  /** Reads rows as they come, holding nothing open between queries. */
+  inspect<T>(work: Work<T>): Promise<T>;
+  /** Reads one moment's rows. Until it ends, the database cannot reclaim space. */
   snapshot<T>(work: Work<T>): Promise<T>;
 }
 
@@ -56,6 +58,11 @@ export function createStore(database: Database, options: Options): OpenedStore {
     reader.committed(changed);
     if (!changed) hint();
     else for (const draft of changed) if (draft.changesCards) hint(draft.id);
+  }
+
+  async function inspect<T>(work: Work<T>): Promise<T> {
+    await queue.flush();
+    return orUnavailable(work(db));
   }
 
   async function close(): Promise<void> {
@@ -120,10 +127,7 @@ export function createStore(database: Database, options: Options): OpenedStore {
       return orUnavailable(reads.lease(db, sessionId, leaseId));
     },
 
-    async records(sessionId, page) {
-      await queue.flush();
-      return orUnavailable(reads.records(db, sessionId, page));
-    },
+    records: (sessionId, page) => inspect(() => reads.records(db, sessionId, page)),
 
     async secret(name, make) {
       const kept = await orUnavailable(reads.secret(db, name));
@@ -151,11 +155,8 @@ export function createStore(database: Database, options: Options): OpenedStore {
       await orUnavailable(db.selectFrom('postern_format').selectAll().execute());
     },
 
-    async snapshot(work) {
-      await queue.flush();
-      return orUnavailable(database.snapshot(work));
-    },
-
+    inspect,
+    snapshot: (work) => inspect(() => database.snapshot(work)),
     rateLimiter: (rate) => replicas?.rateLimiter(rate),
     close: () => (closing ??= close()),
   };

@@ -108,7 +108,7 @@ export interface Message {
 
 /** Applied whole or not at all. */
 export interface Change {
-  /** Creates the session or replaces it. If absent, the version stays as it is. */
+  /** Creates the session or replaces it. If absent, the session must exist. */
   readonly session?: Session;
   readonly records?: readonly RecordDraft[];
   readonly newCards?: readonly Card[];
@@ -118,7 +118,7 @@ export interface Change {
   readonly dropMessages?: boolean;
 }
 
-/** Pure, for it runs again whenever another replica commits first. A throw fails it alone. */
+/** Pure, for its transaction may be undone and run again. A throw fails it alone. */
 export type Step<T> = (
   session: Session | undefined,
   lease: Lease | undefined,

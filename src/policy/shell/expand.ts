@@ -58,7 +58,7 @@ export class Expander {
         items.length > 1 && items.length * words.length <= maxAlternatives
           ? items.map(literal)
           : [this.#part(part, false)];
-      this.#survey.spend(words.length * endings.length);
+      this.#survey.spend(words.length * endings.length * 2);
       const starts = words;
       words = [];
       for (const start of starts) for (const end of endings) words.push(concatenate(start, end));

@@ -7,8 +7,11 @@ import { identify } from './programs/index.js';
 import { type Stream, unknownStream } from './survey.js';
 import type { Word } from './word.js';
 
-const unknownProgram: Program = { does: mutating('is not a program known to be read-only') };
-const withSubcommand: Program = { ...unknownProgram, prefixOperands: 1 };
+/** A first argument that is a bare word is taken for a subcommand. */
+const unknownProgram = ([first]: readonly Word[]): Program => ({
+  does: mutating('is not a program known to be read-only'),
+  prefixOperands: /^[a-z][\w:-]*$/i.test(first?.text ?? '') ? 1 : 0,
+});
 
 /** Judges one command, and then those that it runs. */
 export function invoke(
@@ -40,8 +43,7 @@ export function invoke(
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
   };
-  const guess = /^[a-z][\w:-]*$/i.test(argv[1] ?? '') ? withSubcommand : unknownProgram;
-  const judgement = judge(program ?? guess, args, context);
+  const judgement = judge(program ?? unknownProgram(args), args, context);
 
   let finding = combine(applyOverride(judgement, override), judgement.doubts);
   if (!first.known || /\s/.test(first.text)) {
@@ -51,7 +53,7 @@ export function invoke(
   }
   const matched = override?.words.slice(1) ?? [];
   const path = matched.length > judgement.path.length ? matched : judgement.path;
-  const prefix = [genuine ? name : first.text, ...path].join(' ');
+  const prefix = path.reduce((soFar, word) => `${soFar} ${word}`, genuine ? name : first.text);
   survey.add(text, finding, { argv, paths, prefix });
 
   for (const judgeInner of inner) survey.nested(judgeInner);

@@ -29,6 +29,8 @@ function scan(text: string, outermost: RegExp, room: number, maxDepth: number): 
   const open: string[] = [];
   let hereDocuments: string[] = [];
   let [position, depth] = [0, 0];
+  /** The depth from which `<<` is a shift. */
+  let arithmetic = Infinity;
   for (;;) {
     const expected = open.at(-1);
     const tokens = expected === undefined ? outermost : expected === '"' ? inQuotes : inCode;
@@ -39,13 +41,14 @@ function scan(text: string, outermost: RegExp, room: number, maxDepth: number): 
     const [token] = match;
     const closer = token.startsWith('case') ? 'esac' : closers[token];
     if (token === expected) {
-      if (open.pop() !== '"') depth--;
+      if (open.pop() !== '"' && --depth < arithmetic) arithmetic = Infinity;
     } else if (token === '"') {
       open.push(token);
     } else if (closer !== undefined) {
       open.push(closer);
       if (++depth > room) throw tooDeep(maxDepth);
-    } else if (match.groups?.delimiter !== undefined && open.at(-2) !== ')') {
+      if (text.startsWith('((', position - 2)) arithmetic = Math.min(arithmetic, depth);
+    } else if (match.groups?.delimiter !== undefined && depth < arithmetic) {
       if (hereDocuments.push(match.groups.delimiter) > maxPendingHereDocuments) {
         throw new LimitPassed(`A line has more than ${maxPendingHereDocuments} here-documents.`);
       }

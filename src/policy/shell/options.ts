@@ -99,7 +99,8 @@ export function parseOptions(args: readonly Word[], list: FlagList, inOrder = fa
       }
     }
   }
-  return { flags, operands: operands.concat(args.slice(next)), unsure };
+  for (const word of args.slice(next)) operands.push(word);
+  return { flags, operands, unsure };
 }
 
 /** The given flags that are in a list, or abbreviate a long one that is. */

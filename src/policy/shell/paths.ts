@@ -1,5 +1,15 @@
 import { posix } from 'node:path';
-import { ANY, asGlob, globMatches, isGlob, LISTED, namesIn, type Shape, STAR } from './word.js';
+import {
+  ANY,
+  asGlob,
+  globMatches,
+  isGlob,
+  LISTED,
+  namesIn,
+  PLAIN,
+  type Shape,
+  STAR,
+} from './word.js';
 
 /** Each counts wherever it stands in a path, so a folder counts with all that is in it. */
 const credentials = namesIn(`
@@ -43,9 +53,13 @@ const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|pro
 const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
 
+/** No longer path can be opened, and `normalize` is quadratic in a run of `../`. */
+const maxPathLength = 4096;
+
 /** Resolves dots and slashes. `~` and the unknown starting folder, `.`, stay as they are. */
 export function resolvePath(cwd: Shape, path: Shape): Shape {
   const whole = cwd === '.' || /^[/~\uFDD0]/.test(path) ? path : `${cwd}/${path}`;
+  if (whole === '.' || whole.length > maxPathLength || !/[./]/.test(whole)) return whole;
   if (!/(?:^|\/)\.\.?(?:\/|$)|\/\/|.\/$/.test(whole)) return whole;
   // Above a home folder is taken to be /home.
   const rooted = whole.replace(/^~[^/]*(?=\/)/, '/home/$&');
@@ -66,6 +80,7 @@ export const aimsAt = (glob: Shape, name: string): boolean =>
   isAimed(glob) && expandsTo(glob, name);
 
 function globFindsCredential(path: Shape): boolean {
+  if (/^\uFDD2(?:\.\w+)?$/.test(path)) return false;
   const globs = path.toLowerCase().split('/');
   const fitsAt = (start: number) => (sample: string[]) =>
     start + sample.length <= globs.length &&
@@ -80,10 +95,10 @@ function globFindsCredential(path: Shape): boolean {
 
 export function isCredential(path: Shape): boolean {
   if (path.endsWith('.pub')) return false;
+  let file = template.test(path) ? posix.dirname(path) : path;
   // `git show HEAD:.env` names a file too.
-  const file = (template.test(path) ? posix.dirname(path) : path).replace(/[:\uFDD1]/g, (mark) =>
-    mark === ':' ? '/' : '',
-  );
+  if (file.includes(':')) file = file.replaceAll(':', '/');
+  if (file.includes(PLAIN)) file = file.replaceAll(PLAIN, '');
   return credentialPath.test(file) || (isGlob(file) && globFindsCredential(file));
 }
 

@@ -43,8 +43,10 @@ export function judgeRedirect(
   if (!copiesDescriptor) {
     const paths = survey.pathsOf(words);
     let finding = operator === '<' ? judgeReading(words, text, survey) : judgeWriting(paths);
-    if (paths.some(isSocket)) finding = combine(finding, byPurpose.egress);
-    else if (paths.some((path) => /^(?:\/dev\/[^/]*)?\uFDD0/.test(path))) {
+    // Bash knows these by their spelling, not by where they lead.
+    const shapes = words.flatMap((word) => word.shapes);
+    if (shapes.some(isSocket)) finding = combine(finding, byPurpose.egress);
+    else if (shapes.some((path) => /^(?:\/dev\/[^/]*)?\uFDD0/.test(path))) {
       finding = combine(finding, opaque('opens a path that could be a network address'));
     }
     survey.add(text, finding, { argv: [operator, ...words.map((word) => word.text)], paths });

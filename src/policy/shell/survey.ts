@@ -3,7 +3,7 @@ import { LimitPassed, tooDeep } from './limits.js';
 import { mayNameCredential, resolvePath, spansCredentials } from './paths.js';
 import type { ClassifierOptions, ShellCommand } from './types.js';
 import { isHarmlessToSet, Variables } from './variables.js';
-import { ANY, PLAIN, type Shape, type Word } from './word.js';
+import { ANY, type Shape, type Word } from './word.js';
 
 /** What a command is known to print, or to be given on its standard input. */
 export interface Stream {
@@ -98,7 +98,7 @@ export class Survey {
 
   moveTo(folder: Word): void {
     const [path = ANY, ...others] = this.pathsOf([folder]);
-    this.cwd = others.length > 0 || path.length > maxCwdLength ? PLAIN : path || this.cwd;
+    this.cwd = others.length > 0 || path.length > maxCwdLength ? ANY : path || this.cwd;
   }
 
   nested<T>(walk: () => T): T {

@@ -65,10 +65,17 @@ export const after = (word: Word, length: number): Word => ({
 export function globMatches(glob: Shape, text: string): boolean {
   let [g, t, star, resume] = [0, 0, -1, 0];
   while (t < text.length) {
-    if (glob[g] === STAR) [star, resume] = [g++, t];
-    else if (glob[g] === ONE || glob[g] === text[t]) [g, t] = [g + 1, t + 1];
-    else if (star >= 0) [g, t] = [star + 1, ++resume];
-    else return false;
+    if (glob[g] === STAR) {
+      star = g++;
+      resume = t;
+    } else if (glob[g] === ONE || glob[g] === text[t]) {
+      g++;
+      t++;
+    } else {
+      if (star < 0) return false;
+      g = star + 1;
+      t = ++resume;
+    }
   }
   while (glob[g] === STAR) g++;
   return g === glob.length;

@@ -28,6 +28,7 @@ const narrowing = new Set(
   -cnewer -newermt -newerat -newerct -used
 `),
 );
+const narrowingAlone = new Set(['-empty', '-nouser', '-nogroup']);
 const takesValue = new Set([
   ...narrowing,
   ...namesIn('-type -xtype -fstype -maxdepth -mindepth -regextype -printf'),
@@ -35,18 +36,20 @@ const takesValue = new Set([
 const runners = namesIn('-exec -execdir -ok -okdir');
 const actions = [...runners, ...namesIn('-delete -fprint -fprint0 -fprintf -fls')];
 
+const maxFolders = 32;
+
 /** What stands for `{}`: all that is in each starting folder, or some of it. */
 function found(args: readonly Word[]): Shape[] {
-  const start = args.findIndex((word) => !/^-[HLPEx]$/.test(word.text));
-  const rest = args.slice(Math.max(start, 0));
-  const end = rest.findIndex((word) => /^[-(!]/.test(word.text));
-  const roots = (end < 0 ? rest : rest.slice(0, end)).flatMap((word) => word.shapes);
-  const narrowed = args.some(
-    ({ text }) => narrowing.has(text) || /^-(?:empty|nouser|nogroup)$/.test(text),
-  );
-  const entries = narrowed ? [LISTED] : [STAR, LISTED];
-  if (roots.length > 16) return [ANY];
-  return (roots.length > 0 ? roots : ['.']).flatMap((root) => entries.map((e) => `${root}/${e}`));
+  const narrowed = args.some(({ text }) => narrowing.has(text) || narrowingAlone.has(text));
+  const items: Shape[] = [];
+  const add = (root: Shape) =>
+    items.push(`${root}/${LISTED}`, ...(narrowed ? [] : [`${root}/${STAR}`]));
+  for (const { text, shapes } of args) {
+    if (/^[-(!]/.test(text) && !/^-[HLPEx]$/.test(text)) break;
+    if (!text.startsWith('-')) shapes.forEach(add);
+  }
+  if (items.length === 0) add('.');
+  return items.length > maxFolders ? [ANY] : items;
 }
 
 export function findResults(args: readonly Word[]): Shape[] {

@@ -18,9 +18,9 @@ import { principalOf } from './context.js';
 
 export interface Conversation {
   readonly session: SessionEpoch;
-  /** The body, if it had to be read. */
-  readonly body: string | undefined;
-  /** For one that has no id yet: makes the id in the answer the caller's before it leaves. */
+  /** The body, if the id stands in it. */
+  readonly body?: string;
+  /** Makes an id that the upstream's answer brings the caller's, before it leaves. */
   readonly claimFrom?: (answer: Answer) => RelayHooks;
 }
 
@@ -39,32 +39,30 @@ export async function enterConversation(
   const inPath = sources.flatMap(
     ({ place, name, params }) => (place === 'path' && params[name]) || [],
   );
-  const inBody = body ? fields.flatMap((field) => idsInJson(body.value, field)) : [];
-  const inQuery = sources.flatMap(({ name }) => idsInQuery(queryOf(req.url), name));
-  if (new Set([...inBody, ...inQuery].map(conversationKey)).size > 1) {
+  const inFields = [
+    ...fields.flatMap((field) => idsInJson(body?.value ?? {}, field)),
+    ...sources.flatMap(({ name }) => idsInQuery(queryOf(req.url), name)),
+  ];
+  if (new Set(inFields.map(conversationKey)).size > 1) {
     throw new Refusal('bad_request', 'The request names more than one conversation.');
   }
 
-  let session: SessionEpoch | undefined;
-  // The strictest reading of the path comes last, and is the one whose session the agent gets.
-  for (const key of new Set([...inQuery, ...inBody, ...inPath.reverse()].map(conversationKey))) {
-    session = await sessions.claimConversation(principal, key);
-  }
-  if (session && (inPath.length > 0 || inBody.length > 0)) return { session, body: body?.text };
+  const keys = [...new Set([...inPath, ...inFields].map(conversationKey))];
+  // With no id yet, the agent still needs a session. No caller can name one that starts with "/".
+  const [first = `/${randomUUID()}`, ...others] = keys;
+  const session = await sessions.claimConversation(principal, first);
+  for (const key of others) await sessions.claimConversation(principal, key);
+  if (!body) return { session };
 
-  // The agent needs a session now, and the upstream will say only later what it is called.
-  const begun = session ?? (await sessions.claimConversation(principal, `/${randomUUID()}`));
-  const names = [...new Set([...fields, ...fields.map(lastNameOf)])];
   const claimFrom = (answer: Answer): RelayHooks => {
-    const announced = new AnnouncedId(answer, names, limits);
-    const claim = async (key: string) =>
-      void (await sessions.claimConversation(principal, key, begun));
+    const announced = new AnnouncedId(answer, [...fields, ...fields.map(lastNameOf)], limits);
     return {
       beforeBytes(part) {
         const key = announced.find(part);
-        return key === undefined ? undefined : claim(key);
+        if (key === undefined || keys.includes(key)) return undefined;
+        return sessions.claimConversation(principal, key, session);
       },
     };
   };
-  return { session: begun, body: body?.text, claimFrom };
+  return { session, body: body.text, claimFrom };
 }

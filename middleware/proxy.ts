@@ -12,7 +12,7 @@ import { isHandshake } from '../src/proxy/upgrade.js';
 import type { Upstream, Upstreams } from '../src/proxy/upstreams.js';
 import { inviteBody, type BodyLimits } from './body.js';
 import { contextOf, principalOf } from './context.js';
-import { enterConversation, type Conversation } from './conversation.js';
+import { enterConversation } from './conversation.js';
 import { sessionChoiceOf } from './tool-call.js';
 import { callerHeaders, gatewayHeaders } from './upstream-headers.js';
 
@@ -27,10 +27,8 @@ export interface ProxyOptions {
 
 const HOUR_MS = 3_600_000;
 const idempotentMethods = new Set(['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE']);
-/** A body that was read goes on without its byte-order mark. */
-const ofReadBody = new Set(['content-length']);
-/** An answer that is searched for an id must not be compressed. */
-const ofSearchedAnswer = new Set([...ofReadBody, 'accept-encoding']);
+/** A body that was read loses its byte-order mark, and its answer must be readable in turn. */
+const unfitForReadBody = new Set(['content-length', 'accept-encoding']);
 
 /** The last stage that serves: passes a request to its upstream, or says that it has none. */
 export function proxy(options: ProxyOptions): RequestHandler {
@@ -54,7 +52,7 @@ export function proxy(options: ProxyOptions): RequestHandler {
     const conversation = await conversationOf(req, res, match);
     const session = conversation?.session ?? (await chosenSession(req));
 
-    const headers = callerHeaders(req, upstream, replacedHeaders(conversation));
+    const headers = callerHeaders(req, upstream, conversation?.claimFrom && unfitForReadBody);
     headers.push(...(await gatewayHeaders(req, upstream, keyRing)));
     if (session) {
       const token = await issueAgentToken(keyRing, principalOf(req), session, agentTokenTtlMs);
@@ -79,11 +77,6 @@ export function proxy(options: ProxyOptions): RequestHandler {
     if (target.allow !== undefined) res.setHeader('Allow', target.allow);
     throw new Refusal(target.code, target.detail);
   };
-}
-
-function replacedHeaders(conversation: Conversation | undefined): ReadonlySet<string> | undefined {
-  if (conversation?.body === undefined) return undefined;
-  return conversation.claimFrom ? ofSearchedAnswer : ofReadBody;
 }
 
 function streamedBody(req: Request, res: Response): StreamedBody | undefined {

@@ -4,7 +4,8 @@ import { fold, isDotSegment } from './spellings.js';
 
 const MAX_ID_LENGTH = 512;
 const uuid = /^(?:urn:)?(?:uuid:)?\{?((?:-?[\da-f]){32})\}?$/;
-const wholeNumber = /^\+?0*(\d+?)(?:\.0*)?$/;
+const decimal = /^[+-]?[\d.]+(?:e[+-]?\d+)?$/;
+const longInteger = /^\+?0*([1-9]\d*)(?:\.0*)?$/;
 
 /**
  * Equal for ids that some upstream takes for one: a database that ignores case, a UUID parser,
@@ -19,12 +20,9 @@ export function conversationKey(id: string): string {
     );
   }
   const key = fold(id.normalize('NFKC'));
-  const digits = uuid.exec(key)?.[1]?.replaceAll('-', '') ?? key;
-  const integer = wholeNumber.exec(digits)?.[1];
-  if (integer !== undefined) return integer;
-  return /^\+?[\d.]+e[+-]?\d{1,2}$/.test(digits) && Number.isSafeInteger(Number(digits))
-    ? String(Number(digits))
-    : digits;
+  const bare = uuid.exec(key)?.[1]?.replaceAll('-', '') ?? key;
+  if (decimal.test(bare) && Number.isSafeInteger(Number(bare))) return String(Number(bare));
+  return longInteger.exec(bare)?.[1] ?? bare;
 }
 
 /** The ids under a field such as `session_id` or `config.thread_id`, however its name is spelled. */

@@ -61,7 +61,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
     if (this.#callerHasGone()) this.#abandon();
     else {
       this.res.on('close', () => this.#abandon());
-      this.#dispatch(this.request.upstream.pool);
+      this.#dispatch();
     }
     while (this.status === 0) await this.#news();
     return this;
@@ -103,6 +103,8 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
     this.status = status;
     this.statusText = text;
     this.headers = headers;
+    // These have no body, but undici fails one that gives a Content-Length.
+    if (status === 204 || status === 304) this.onResponseEnd();
     this.#wake?.();
   }
 
@@ -123,13 +125,12 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
   onResponseError(_: unknown, error: Error): void {
     if (!this.#mayRepeatAfter(error)) return this.#fail(error);
     this.#repeated = true;
-    // The pool's other idle connections may be as stale as this one was.
-    this.#dispatch(this.request.upstream.freshPool);
+    this.#dispatch();
   }
 
-  #dispatch(pool: Dispatcher): void {
+  #dispatch(): void {
     const { upstream, method, path, headers, body, upgrade, repeatable = false } = this.request;
-    pool.dispatch(
+    upstream.pool.dispatch(
       {
         method,
         path,
@@ -141,6 +142,8 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
         bodyTimeout: upstream.settings.idle_timeout_ms,
       },
       this,
+      // After one lost connection, the other idle ones may be as stale.
+      this.#repeated,
     );
   }
 

@@ -8,7 +8,7 @@ export type { Answer, UpstreamRequest };
 
 export interface RelayHooks {
   /** Awaited before the head, and each later part, leaves. */
-  beforeBytes?(part: Buffer | undefined): Promise<void> | undefined;
+  beforeBytes?(part: Buffer | undefined): Promise<unknown> | undefined;
   /** Awaited before the part that lets the caller see the answer as whole. */
   readonly beforeEnd?: (() => Promise<unknown>) | undefined;
 }
@@ -42,6 +42,7 @@ export async function relay(
 
     if (!res.headersSent) {
       adoptHead(answer, res);
+      res.writeHead(answer.status);
       if (!finished && isPlainEventStream(res)) framing = setFraming(res, new EventFraming());
     }
     if (finished) return void res.end(part);

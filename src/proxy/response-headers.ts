@@ -3,6 +3,7 @@ import type { Answer } from './exchange.js';
 import { hopByHopTest, tokensIn } from './hop-by-hop.js';
 
 const EXPOSED = 'access-control-expose-headers';
+const notCopied = new Set(['x-request-id', 'content-length']);
 const plainStatusText = /^[\x20-\x7e]+$/;
 /** Types that run nothing, so the gateway's policy for pages cannot break them. */
 const inertType = /^(application\/([\w.-]+\+)?json|text\/(plain|event-stream))\b/i;
@@ -23,13 +24,16 @@ export function adoptHead(
   const isHopByHop = hopByHopTest(headers.connection);
   for (const name in headers) {
     const value = headers[name];
-    if (value === undefined || isHopByHop(name) || name === 'x-request-id') continue;
+    if (value === undefined || isHopByHop(name) || notCopied.has(name)) continue;
     if (name === 'vary' || (name === EXPOSED && res.hasHeader(EXPOSED))) {
       res.setHeader(name, union(res.getHeader(name), value));
     } else if (name === 'set-cookie') res.appendHeader(name, value);
     // Only the allow-list says who may read an answer.
     else if (!name.startsWith('access-control-')) res.setHeader(name, value);
   }
+  // Last: Node respells a Content-Disposition with bytes above 127 once it knows the length.
+  const length = headers['content-length'];
+  if (length !== undefined) res.setHeader('content-length', length);
 }
 
 export function isEncoded(contentEncoding: OutgoingHttpHeader | undefined): boolean {

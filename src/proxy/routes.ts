@@ -106,13 +106,20 @@ export function compileRoutes(
         return { route: first.entry.route, params: first.params };
       }
       if (readings.some(isOwn)) return unserved;
-      return chooseRoute(hits, overrides.flatMap(searchAs)) ?? unmatched;
+      const chosen = chooseRoute(hits, overrides.flatMap(searchAs));
+      if (!chosen) return unmatched;
+      if (settings.unmatched === 'proxy' || hits.flat().some(isListed)) return chosen;
+      return { ...chosen, route: { ...chosen.route, target: notFound } };
     },
   };
 }
 
 function unlisted(target: Target): RouteMatch {
   return { route: { pattern: 'unmatched', public: false, agentToken: false, target }, params: {} };
+}
+
+function isListed({ fit }: Hit): boolean {
+  return fit !== 'beneath';
 }
 
 function isOwn(reading: Reading): boolean {
@@ -127,11 +134,11 @@ function searchAll(tree: RouteTree, method: string, path: string, readings: Read
 
   // Fastify and its like let a parameter be empty: `/items/` runs the handler of `/items/{id}`.
   for (const reading of readings.filter((each) => each.includes(''))) {
-    const hits = tree
-      .search(method, path, reading)
-      .filter(
-        ({ entry }) => entry.restricts && entry.pattern.keys.some((_, i) => reading[i] === ''),
-      );
+    const isNews = ({ entry }: Hit) =>
+      entry.restricts &&
+      entry.pattern.keys.some((_, position) => reading[position] === '') &&
+      !lists.some((hits) => hits.some((hit) => hit.entry === entry));
+    const hits = tree.search(method, path, reading).filter(isNews);
     if (hits.length > 0) lists.push(hits);
   }
   return lists;

@@ -81,8 +81,9 @@ export function placeArguments(rewritten: JsonObject, before: Places): Places {
 
 /** Spelled anew, so that no parser finds in it anything but the checked values. */
 export function writeQuery(query: Params): string {
-  const search = new URLSearchParams(query).toString().replaceAll('+', '%20');
-  return search && `?${search}`;
+  const search = new URLSearchParams(query).toString();
+  // A list such as `ids=1,2` needs its commas bare.
+  return search && `?${search.replaceAll('+', '%20').replaceAll('%2C', ',')}`;
 }
 
 function givenTwice(name: string): Refusal {

@@ -1,6 +1,7 @@
-import { Pool } from 'undici';
+import { buildConnector } from 'undici';
 import type { ConnectOptions } from '../config/outbound.js';
 import type { UpstreamSettings } from '../config/settings.js';
+import { Pool } from './pool.js';
 
 export interface Upstream {
   readonly settings: UpstreamSettings;
@@ -12,8 +13,6 @@ export interface Upstream {
   /** The upstream's own headers, as name, value, name, value. */
   readonly headers: readonly string[];
   readonly pool: Pool;
-  /** Opens a connection for each request. */
-  readonly freshPool: Pool;
 }
 
 export interface Upstreams {
@@ -29,11 +28,10 @@ export function createUpstreams({ connect }: { readonly connect: ConnectOptions 
   const upstreams = new WeakMap<UpstreamSettings, Upstream>();
   const pools = new Map<string, Pool>();
 
-  function poolFor(origin: string, timeout: number, pipelining: 0 | 1): Pool {
-    const key = `${origin} ${timeout} ${pipelining}`;
+  function poolFor(origin: string, timeout: number): Pool {
+    const key = `${origin} ${timeout}`;
     const options = {
-      connect: { ...connect, timeout },
-      pipelining,
+      connect: buildConnector({ ...connect, timeout }),
       maxHeaderSize: MAX_HEADER_BYTES,
     };
     const pool = pools.get(key) ?? new Pool(origin, options);
@@ -49,8 +47,7 @@ export function createUpstreams({ connect }: { readonly connect: ConnectOptions 
       path: pathname,
       basePath: pathname.replace(/\/$/, ''),
       headers: Object.entries(settings.headers).flat(),
-      pool: poolFor(origin, settings.connect_timeout_ms, 1),
-      freshPool: poolFor(origin, settings.connect_timeout_ms, 0),
+      pool: poolFor(origin, settings.connect_timeout_ms),
     };
     upstreams.set(settings, upstream);
     return upstream;

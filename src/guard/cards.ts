@@ -3,7 +3,7 @@ import { canonicalJson } from '../core/json.js';
 import type { NeedsPerson } from '../policy/types.js';
 import type { Card, LiveCard } from '../store/types.js';
 import type { Attempt } from './attempt.js';
-import { digest } from './digest.js';
+import { digest } from '../core/digest.js';
 import { cannotAsk, tooManyCards } from './refusals.js';
 import type { ActiveRules } from './rules.js';
 import type { SessionEdit } from './session-edit.js';

@@ -4,7 +4,7 @@ import { decide } from '../policy/index.js';
 import type { Decision, Released } from '../policy/types.js';
 import type { Session } from '../store/types.js';
 import { Attempt } from './attempt.js';
-import { digest } from './digest.js';
+import { digest } from '../core/digest.js';
 import type { Judge, Rule } from './judge.js';
 import { releaseOf } from './release.js';
 import { requireGuard, type ActiveRules, type GuardOptions } from './rules.js';

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { JsonObject } from '../core/json.js';
 import type { Gap, Layer, Offer } from './types.js';
 
@@ -41,9 +40,4 @@ export function toGap({ layer, key, reason, origin }: Finding): Gap {
 
 export function isSameMeans(a: Pick<Means, 'kind' | 'name'>, b: typeof a): boolean {
   return a.kind === b.kind && a.name === b.name;
-}
-
-/** Lets a key bind more than its reason has room to show. */
-export function digest(text: string): string {
-  return hash('sha256', text, 'base64url');
 }

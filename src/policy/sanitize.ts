@@ -1,3 +1,4 @@
+import { digest } from '../core/digest.js';
 import { z } from 'zod';
 import {
   isJsonObject,
@@ -8,7 +9,6 @@ import {
 } from '../core/json.js';
 import type { Case } from './case.js';
 import { answerTo, badAnswer } from './consult.js';
-import { digest } from './finding.js';
 import type { Policy, Sanitizer } from './policy.js';
 import type { Call, Consult, Passage } from './types.js';
 

@@ -1,7 +1,8 @@
+import { digest } from '../../core/digest.js';
 import { Audiences } from '../audience.js';
 import type { Case } from '../case.js';
 import { isListable } from '../directory.js';
-import { digest, type Finding, finding, isHard, type Means } from '../finding.js';
+import { type Finding, finding, isHard, type Means } from '../finding.js';
 import { isReader, PUBLIC, rankOf, toAudience, type Union } from '../label.js';
 import { type Authority, BLOCKED, type Requires, type Sanitizer } from '../policy.js';
 import {

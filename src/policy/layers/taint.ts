@@ -1,5 +1,6 @@
+import { digest } from '../../core/digest.js';
 import type { Case } from '../case.js';
-import { digest, type Finding, personFinding } from '../finding.js';
+import { type Finding, personFinding } from '../finding.js';
 import { isTainted } from '../flow.js';
 import { shown } from '../wording.js';
 

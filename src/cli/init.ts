@@ -20,7 +20,7 @@ function init(folder: string, options: { preset: string; upstream: string }): vo
   resolveSettings({ upstream: { url: options.upstream } });
   const [agent, approver] = [newKey(), newKey()];
   writeAllOrNone(folder, {
-    'policy.toml': readText(packagePath(`config/${options.preset}.toml`)),
+    'policy.toml': readText(packagePath(`config/policies/${options.preset}.toml`)),
     'postern.toml': settingsText(options.upstream, agent.sha256, approver.sha256),
   });
 

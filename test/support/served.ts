@@ -20,8 +20,8 @@ export function guardedConfig({ policy = basicPolicy, guard, ...settings }) {
 }
 
 /** `postern serve`, once it listens. */
-export async function serve(config) {
-  const process = spawnCli(['serve', '--config', config]);
+export async function serve(config, options = {}) {
+  const process = spawnCli(['serve', '--config', config], options);
   const [url] = await process.printed(/http:\/\/127\.0\.0\.1:\d+/);
   return {
     ...process,

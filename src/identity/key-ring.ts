@@ -1,4 +1,4 @@
-import { randomBytes, subtle } from 'node:crypto';
+import { createSecretKey, randomBytes, subtle, type KeyObject } from 'node:crypto';
 import { calculateJwkThumbprint, exportJWK, generateKeyPair, importJWK } from 'jose';
 import type { CryptoKey, JSONWebKeySet, JWK } from 'jose';
 import type { Store } from '../store/types.js';
@@ -7,6 +7,8 @@ import type { Store } from '../store/types.js';
 export interface Keys {
   readonly agentToken: CryptoKey;
   readonly ticket: CryptoKey;
+  /** For the ids that an MCP mount hands out. */
+  readonly seal: KeyObject;
   readonly assertion: { readonly privateKey: CryptoKey; readonly publicJwk: JWK & { kid: string } };
 }
 
@@ -20,6 +22,7 @@ export interface KeyRing {
 interface KeptKeys {
   readonly agentToken: string;
   readonly ticket: string;
+  readonly seal: string;
   readonly assertion: JWK;
 }
 
@@ -44,12 +47,13 @@ async function makeKeys(): Promise<string> {
   const kept: KeptKeys = {
     agentToken: randomBytes(32).toString('base64url'),
     ticket: randomBytes(32).toString('base64url'),
+    seal: randomBytes(32).toString('base64url'),
     assertion: await exportJWK(privateKey),
   };
   return JSON.stringify(kept);
 }
 
-async function importKeys({ agentToken, ticket, assertion }: KeptKeys): Promise<Keys> {
+async function importKeys({ agentToken, ticket, seal, assertion }: KeptKeys): Promise<Keys> {
   const bytes = (key: string) => Buffer.from(key, 'base64url');
   const hmac = { name: 'HMAC', hash: 'SHA-256' };
   const { d, ...publicPart } = assertion;
@@ -57,6 +61,7 @@ async function importKeys({ agentToken, ticket, assertion }: KeptKeys): Promise<
   return {
     agentToken: await subtle.importKey('raw', bytes(agentToken), hmac, false, ['sign', 'verify']),
     ticket: await subtle.importKey('raw', bytes(ticket), 'AES-GCM', false, ['encrypt', 'decrypt']),
+    seal: createSecretKey(bytes(seal)),
     assertion: {
       privateKey: (await importJWK(assertion, 'ES256')) as CryptoKey,
       publicJwk: { ...publicPart, kid, alg: 'ES256', use: 'sig' },

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RequestHandler } from 'express';
+import { metadataRoutes } from '../adapters/mcp/metadata.js';
 import { apiRoutes } from '../api/access.js';
 import { resolveSettings } from '../config/load.js';
 import type { Settings, SettingsInput } from '../config/settings.js';
@@ -20,6 +21,7 @@ export interface Compiled {
 export interface Snapshot extends Compiled {
   readonly identity: Identity;
   readonly rateLimit: RequestHandler | undefined;
+  readonly mcp: RequestHandler | undefined;
 }
 
 export async function compile(input: SettingsInput, source: string): Promise<Compiled> {
@@ -46,12 +48,13 @@ export async function snapshotOf(
       before?.settings.limits.requests_per_minute === limits.requests_per_minute
         ? before?.rateLimit
         : await rateLimitOf(limits.requests_per_minute, parts),
+    mcp: await mountsOf(compiled.settings, parts),
   };
 }
 
 function routesOf(settings: Settings, source: string): RouteTable {
   try {
-    return compileRoutes(settings, apiRoutes);
+    return compileRoutes(settings, [...apiRoutes, ...metadataRoutes(settings)]);
   } catch (error) {
     throw error instanceof ConfigError ? new ConfigError(`${source}: ${error.message}`) : error;
   }
@@ -61,6 +64,13 @@ async function policyOf({ guard, limits }: Settings): Promise<Policy | undefined
   if (!guard) return undefined;
   const { loadPolicy } = await import('../config/policy-file.js');
   return loadPolicy(guard.policy, { limits });
+}
+
+async function mountsOf(settings: Settings, { service, store, upstreams, keyRing }: Parts) {
+  if (settings.mcp.length === 0 || !settings.guard || !service || !store) return undefined;
+  const { mcp } = await import('../adapters/mcp/index.js');
+  const callTtlMs = settings.guard.call_ttl_ms;
+  return mcp(settings, { guard: service.guard, store, upstreams, keyRing, callTtlMs });
 }
 
 async function rateLimitOf(perMinute: number | undefined, { store, log }: Parts) {

@@ -28,7 +28,7 @@ export interface Current {
 
 /** Every request's path, in order. */
 export function stages(snapshot: Snapshot, parts: Parts, current: Current): RequestHandler {
-  const { settings, table, identity, rateLimit } = snapshot;
+  const { settings, table, identity, rateLimit, mcp } = snapshot;
   const { log, metrics, keyRing, upstreams, openStreams, service } = parts;
   const { limits, guard } = settings;
   const forwarding = { upstreams, keyRing, limits };
@@ -51,6 +51,7 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
       agentTokenTtlMs: guard?.agent_token_ttl_ms,
     }),
     service && tool({ ...forwarding, guard: service.guard }),
+    mcp,
     api({ settings, keyRing, metrics, service, ready: current.ready }),
   ];
   return Router()

@@ -1,0 +1,57 @@
+import { isJsonObject, withMembers, type JsonObject } from '../../core/json.js';
+import { caseTwins, strayMember } from './client-message.js';
+import { callMethods, type CallMethod } from './protocol.js';
+import { ProtocolFault } from './replies.js';
+
+const common = ['_meta', 'inputResponses', 'requestState'];
+
+/** Whatever else stood in a call would reach the server unchecked. */
+const members: Record<CallMethod, ReadonlySet<string>> = {
+  'tools/call': new Set([...common, 'name', 'arguments', 'task']),
+  'prompts/get': new Set([...common, 'name', 'arguments']),
+  'resources/read': new Set([...common, 'uri']),
+};
+
+/** A server that trims or cuts a name would run another tool than the policy judged. */
+const unclearName = /^$|^\s|\s$|\p{C}/u;
+
+/** To the policy these are the reads, so a tool of that name would run under their entries. */
+export function isReservedName(tool: string): boolean {
+  return /^(resources\.read|prompts\.get)$/i.test(tool);
+}
+
+/** A request as the policy sees it: the tool's name within its mount, and the arguments. */
+export function readCall(method: CallMethod, params: JsonObject): [string, JsonObject] {
+  const stray = strayMember(params, members[method]);
+  if (stray !== undefined) throw invalid(`${stray} is not a parameter of ${method}`);
+  const key = callMethods[method];
+  const target = params[key];
+  if (typeof target !== 'string' || unclearName.test(target)) {
+    throw invalid(`"${key}" must be text, with no control character or outer space`);
+  }
+  if (method === 'tools/call' && isReservedName(target))
+    throw invalid(`no tool may be named ${target}`);
+  if (params.inputResponses !== undefined && params.requestState === undefined) {
+    throw invalid('"inputResponses" needs the "requestState" that came with their requests');
+  }
+  if (method === 'resources/read') return ['resources.read', { uri: target }];
+
+  const args = params.arguments ?? {};
+  if (!isJsonObject(args)) throw invalid('"arguments" must be an object');
+  const twins = caseTwins(args);
+  if (twins !== undefined) throw invalid(twins);
+  return method === 'tools/call'
+    ? [target, args]
+    : ['prompts.get', { name: target, arguments: args }];
+}
+
+/** The inverse of `readCall`, for arguments that a sanitizer has rewritten. */
+export function placeArguments(method: CallMethod, params: JsonObject, args: JsonObject) {
+  if (method === 'tools/call') return withMembers(params, { arguments: args });
+  if (method === 'resources/read') return withMembers(params, { uri: args.uri ?? null });
+  return withMembers(params, { name: args.name ?? null, arguments: args.arguments ?? {} });
+}
+
+export function invalid(why: string): ProtocolFault {
+  return new ProtocolFault('invalidParams', `Invalid params: ${why}.`, 'invalid_arguments');
+}

@@ -1,0 +1,68 @@
+import { stringifyJson, type JsonObject } from '../../core/json.js';
+import { describeServed, listCallable } from './catalog.js';
+import { objectAt } from './protocol.js';
+import { responseText } from './replies.js';
+import { exactly, type ServerMessage } from './server-message.js';
+import type { Screen, Thread } from './thread.js';
+import type { Visit } from './visit.js';
+
+const SUBSCRIPTION = 'io.modelcontextprotocol/subscriptionId';
+
+/** What a server may say outside any call, with the parameters that each message keeps. */
+const signals = new Map([
+  ['ping', []],
+  ['roots/list', []],
+  ['notifications/tools/list_changed', []],
+  ['notifications/prompts/list_changed', []],
+  ['notifications/resources/list_changed', []],
+  ['notifications/resources/updated', ['uri']],
+  ['notifications/subscriptions/acknowledged', ['notifications']],
+  ['notifications/elicitation/complete', ['elicitationId']],
+  ['notifications/cancelled', ['requestId']],
+]);
+
+/** For an answer that belongs to no call. A log or a request on it might, so it is dropped. */
+export class OpenScreen implements Screen {
+  constructor(
+    private readonly visit: Visit,
+    readonly thread: Thread,
+  ) {}
+
+  aside({ value }: ServerMessage): string | undefined {
+    const kept = signals.get(value.method as string);
+    if (!kept) return undefined;
+    const given = objectAt(value, 'params');
+    const params = pick(given, kept);
+    const _meta = pick(objectAt(given, '_meta'), [SUBSCRIPTION]);
+    return stringifyJson({
+      ...pick(value, ['jsonrpc', 'id', 'method']),
+      params: SUBSCRIPTION in _meta ? { ...params, _meta } : params,
+    });
+  }
+
+  response(message: ServerMessage): string {
+    const { request } = this.thread;
+    if (!request || 'error' in message.value) return message.text;
+    const { id, method, continuesList } = request;
+    const result = () => objectAt(exactly(message), 'result');
+    if (method === 'tools/list') {
+      const { services, mount } = this.visit;
+      const page = listCallable(services.guard, mount.name, result(), !continuesList);
+      return responseText(id, { result: page });
+    }
+    if (method !== 'initialize' && method !== 'server/discover') return message.text;
+    return responseText(id, { result: describeServed(result()) });
+  }
+
+  rejection(error: JsonObject): JsonObject {
+    return error;
+  }
+
+  abandon(): undefined {
+    return undefined;
+  }
+}
+
+function pick(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => keys.includes(key)));
+}

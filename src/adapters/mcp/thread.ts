@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Release } from '../../guard/types.js';
+import type { Outcome } from '../../policy/types.js';
+import type { ClientRequest } from './client-message.js';
+import type { CallMethod, RequestId } from './protocol.js';
+import type { ServerMessage } from './server-message.js';
+
+/** A released call, as plain data that can be sealed. */
+export interface Call {
+  readonly method: CallMethod;
+  readonly release: Omit<Release, 'principal'>;
+  readonly progressToken: Json | undefined;
+}
+
+/** What is needed of a request to answer it. */
+export interface Asked {
+  readonly id: RequestId;
+  /** The id that the upstream knows it by. */
+  readonly sentAs: RequestId;
+  readonly method: string;
+  /** Of revision 2026-07-28 or later. */
+  readonly modern: boolean;
+  /** It asks for a page of a list other than the first. */
+  readonly continuesList: boolean;
+  readonly asksForTask: boolean;
+}
+
+/** What an upstream's answer belongs to. It is sealed into event ids, for a resumed stream. */
+export interface Thread {
+  /** Absent on the stream that a client opens just to listen, and for what needs no response. */
+  readonly request?: Asked;
+  readonly call?: Call;
+  readonly task?: { readonly id: string; readonly sealed: string };
+}
+
+/** Says what may leave of one answer. */
+export interface Screen {
+  readonly thread: Thread;
+  /** For a notification or a request of the server's. Undefined drops it. */
+  aside(message: ServerMessage): Promise<string | undefined> | string | undefined;
+  response(message: ServerMessage): Promise<string> | string;
+  /** What may leave of the JSON-RPC error in an answer with an error status. */
+  rejection(error: JsonObject): Promise<JsonObject> | JsonObject;
+  /** No response came, and none can. */
+  abandon(outcome: Outcome): Promise<void> | undefined;
+}
+
+export function requestOf({ id, method, params, revision }: ClientRequest, call?: Call): Asked {
+  return {
+    id,
+    sentAs: call && needsOwnId(call) ? `postern-${randomUUID()}` : id,
+    method,
+    modern: revision !== undefined,
+    continuesList: typeof params.cursor === 'string',
+    asksForTask: params.task !== undefined,
+  };
+}
+
+/**
+ * A server routes a response by its id, and a client can give two requests the same one. A confined
+ * result would then leave by the other's stream, or the other's success count as this call's.
+ */
+function needsOwnId({ release }: Call): boolean {
+  return release.holdResult || release.passage.effects.length > 0;
+}

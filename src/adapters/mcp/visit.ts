@@ -1,0 +1,105 @@
+import type { Request, Response } from 'express';
+import { contextOf, principalOf } from '../../../middleware/context.js';
+import { sessionChoiceOf } from '../../../middleware/tool-call.js';
+import { gatewayHeaders } from '../../../middleware/upstream-headers.js';
+import { Refusal } from '../../core/errors.js';
+import { principalKey, type Principal } from '../../core/principal.js';
+import type { Guard, SessionChoice } from '../../guard/types.js';
+import type { KeyRing, Keys } from '../../identity/key-ring.js';
+import { send, type Answer } from '../../proxy/forward.js';
+import type { McpTarget } from '../../proxy/routes.js';
+import type { Upstreams } from '../../proxy/upstreams.js';
+import type { Store } from '../../store/types.js';
+import type { Cancellations } from './cancellations.js';
+import { Seals } from './seals.js';
+
+export interface Services {
+  readonly guard: Guard;
+  readonly store: Store;
+  readonly upstreams: Upstreams;
+  readonly keyRing: KeyRing;
+  readonly cancellations: Cancellations;
+  readonly callTtlMs: number;
+}
+
+export interface Outgoing {
+  readonly method?: string;
+  readonly body?: string;
+  /** Name, value, name, value. */
+  readonly headers?: readonly string[];
+  readonly repeatable?: boolean;
+}
+
+const SESSION_ID = 'mcp-session-id';
+const REVISION = 'mcp-protocol-version';
+
+/** One request to a mount: who sent it, and its way to the server behind. */
+export class Visit {
+  readonly principal: Principal;
+  readonly session: SessionChoice;
+  /** The server's own id for the MCP session. */
+  readonly mcpSession: string | undefined;
+  /** The mount, the principal and the Postern session. */
+  readonly scope: string;
+  readonly #ofPrincipal: Seals;
+
+  constructor(
+    readonly services: Services,
+    readonly mount: McpTarget,
+    readonly req: Request,
+    readonly res: Response,
+    keys: Keys,
+  ) {
+    this.principal = principalOf(req);
+    this.session = sessionChoiceOf(req);
+    const holder = `/${mount.name}${principalKey(this.principal)}`;
+    this.scope = holder + (this.principal.agentOf?.id ?? this.session.id ?? 'default');
+    this.#ofPrincipal = new Seals(keys.seal, holder);
+
+    const given = req.headers[SESSION_ID];
+    this.mcpSession = this.#ofPrincipal.open('session', given);
+    if (given && this.mcpSession === undefined) {
+      throw new Refusal('not_found', 'There is no such MCP session. Start a new one.');
+    }
+  }
+
+  /** What belongs to a call can be read only in the Postern session whose label it narrows. */
+  get seals(): Seals {
+    return this.#ofPrincipal.within(this.scope);
+  }
+
+  /** For the access log, when the answer is not a problem document. */
+  note(refusal: Refusal): void {
+    contextOf(this.req).refusal = refusal;
+  }
+
+  /** No header of the caller's goes along, but for the revision. */
+  async send({ method = 'POST', body, headers: more = [], repeatable }: Outgoing): Promise<Answer> {
+    const upstream = this.services.upstreams.get(this.mount.upstream);
+    const headers = await gatewayHeaders(this.req, upstream, this.services.keyRing);
+    const unlessOwn = (name: string, value: string | undefined) =>
+      value === undefined || name in upstream.settings.headers || headers.push(name, value);
+    unlessOwn('accept', `${method === 'GET' ? '' : 'application/json, '}text/event-stream`);
+    unlessOwn('accept-encoding', 'identity');
+    unlessOwn('content-type', body && 'application/json');
+    unlessOwn(SESSION_ID, this.mcpSession);
+    unlessOwn(REVISION, this.req.headers[REVISION]?.toString());
+    headers.push(...more);
+    return send({ upstream, method, path: upstream.path, headers, body, repeatable }, this.res);
+  }
+
+  /** Hands on the id of an MCP session that the server has opened. */
+  adoptSession({ headers: { [SESSION_ID]: id } }: Answer): void {
+    if (typeof id !== 'string') return;
+    const known = id === this.mcpSession ? this.req.headers[SESSION_ID] : undefined;
+    this.res.setHeader(SESSION_ID, known ?? this.#ofPrincipal.seal('session', id));
+  }
+
+  reply(status: number, json?: string): void {
+    const { res } = this;
+    if (res.headersSent) return;
+    res.statusCode = status;
+    if (json !== undefined) res.setHeader('content-type', 'application/json');
+    res.end(json);
+  }
+}

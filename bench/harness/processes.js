@@ -1,0 +1,60 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { setTimeout as pause } from 'node:timers/promises';
+
+export const GATEWAY_CORE = '0';
+export const LOAD_CORE = '1';
+
+const MICROSECONDS_A_TICK = 10_000;
+const running = new Set();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** Starts a server on one core, with its output in `log`, and waits until `url` answers. */
+export async function startPinned(core, argv, { url, log, env }) {
+  const output = openSync(log, 'a');
+  const startedAt = performance.now();
+  const child = spawn('taskset', ['-c', core, ...argv], {
+    stdio: ['ignore', output, output],
+    env: { ...process.env, NODE_ENV: 'production', ...env },
+  });
+  running.add(child);
+  const exited = once(child, 'exit').then(() => running.delete(child));
+
+  while (
+    !(await fetch(url).then(
+      (answer) => answer.arrayBuffer(),
+      () => false,
+    ))
+  ) {
+    if (!running.has(child) || performance.now() - startedAt > 60_000) {
+      throw new Error(`${argv[0]} did not start:\n${readFileSync(log, 'utf8').slice(-2000)}`);
+    }
+    await pause(5);
+  }
+
+  const proc = (file) => readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
+  return {
+    url,
+    readyMs: performance.now() - startedAt,
+    cpuMicroseconds() {
+      const [user, system] = proc('stat').split(') ')[1].split(' ').slice(11, 13).map(Number);
+      return (user + system) * MICROSECONDS_A_TICK;
+    },
+    peakMegabytes: () => Number(/VmHWM:\s*(\d+)/.exec(proc('status'))[1]) / 1024,
+    stop() {
+      child.kill();
+      return exited;
+    },
+  };
+}

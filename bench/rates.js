@@ -1,0 +1,142 @@
+// Requests a second, side by side. See docs/performance.md.
+// node bench/rates.js [WORK…] [--only postern,fastify] [--rounds 5] [--seconds 3]
+import { randomUUID } from 'node:crypto';
+import { setTimeout as pause } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { exportJWK, exportSPKI, generateKeyPair, SignJWT } from 'jose';
+import { createClient } from '../dist/src/client/index.js';
+import { peers } from './gateways/peers.js';
+import { postern } from './gateways/postern.js';
+import { replies, startBackend } from './harness/backend.js';
+import { median, printTable } from './harness/report.js';
+import { KEY, ORIGIN, scratch, startGateway } from './harness/stage.js';
+import { prepareLoad } from './harness/wrk.js';
+
+const WARM_UP_SECONDS = 4;
+const AUDIENCE = 'agent-api';
+
+const { positionals: chosen, values: flags } = parseArgs({
+  allowPositionals: true,
+  options: {
+    only: { type: 'string' },
+    rounds: { type: 'string', default: '5' },
+    seconds: { type: 'string', default: '3' },
+  },
+});
+
+const { publicKey, privateKey } = await generateKeyPair('ES256');
+const backend = await startBackend(scratch, {
+  keys: [{ ...(await exportJWK(publicKey)), kid: 'k', alg: 'ES256' }],
+});
+const common = { backend: backend.url, audience: AUDIENCE, publicKey: await exportSPKI(publicKey) };
+
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+const headersFor = (token) => ({ authorization: `Bearer ${token}`, origin: ORIGIN });
+const get = (token) => ({ path: '/api/models', headers: headersFor(token) });
+const post = (path, value, headers) => ({
+  path,
+  headers: { ...headersFor(KEY), 'content-type': 'application/json', ...headers },
+  body: JSON.stringify(value),
+});
+const sign = (n) =>
+  new SignJWT({ sub: `user-${n}`, iss: backend.url, aud: AUDIENCE })
+    .setProtectedHeader({ alg: 'ES256', kid: 'k' })
+    .setExpirationTime('2h')
+    .sign(privateKey);
+const argumentsOf = (n) => ({
+  path: `src/file-${n}.ts`,
+  line: n,
+  text: `const value = "${n}";\n`.repeat(42),
+});
+const toolCalls = (name) => times(1000, (n) => post(`/tools/${name}`, argumentsOf(1000 + n)));
+const mcpCall = (n) =>
+  post(
+    '/mcp',
+    {
+      jsonrpc: '2.0',
+      id: 1,
+      method: 'tools/call',
+      params: { name: 'read', arguments: argumentsOf(1000 + n) },
+    },
+    { accept: 'application/json, text/event-stream', 'mcp-protocol-version': '2025-11-25' },
+  );
+
+const send = ({ url }, { path, headers, body }) =>
+  fetch(url + path, { method: body ? 'POST' : 'GET', headers, body });
+
+async function grantWrites(gateway, [request]) {
+  const { approvalId } = await (await send(gateway, request)).json();
+  const client = createClient({ url: gateway.url, token: KEY });
+  const { subject } = await client.getCard('default', approvalId);
+  await client.decideCard('default', approvalId, { allow: true, subject, always: 'tool' });
+}
+
+const sameWork = (names, entry) =>
+  Object.fromEntries(
+    ['postern', ...names].map((name) => [name, { command: peers[name] ?? postern, ...entry }]),
+  );
+const validating = (count) =>
+  sameWork(
+    Object.keys(peers).filter((name) => name !== 'haproxy'),
+    { fence: 'validate', requests: times(count, () => get(randomUUID())) },
+  );
+const guarded = (requests, more) => ({ command: postern, guarded: true, requests, ...more });
+const unguarded = { command: peers.express, requests: toolCalls('read') };
+
+/** The first entry of each is Postern's, whose rate is set over each of the others. */
+const works = {
+  key: sameWork(Object.keys(peers), { requests: [get(KEY)] }),
+  'validate-distinct': validating(10_000),
+  'validate-busy': validating(8),
+  jwt: sameWork(['express', 'fastify', 'haproxy'], {
+    fence: 'jwt',
+    requests: (await Promise.all(times(1000, sign))).map(get),
+  }),
+  safe: { postern: guarded(toolCalls('read')), express: unguarded },
+  granted: { postern: guarded(toolCalls('write'), { prepare: grantWrites }), express: unguarded },
+  mcp: {
+    postern: guarded(times(1000, mcpCall), { reply: replies.mcp }),
+    'postern-safe-call': guarded(toolCalls('read')),
+  },
+};
+
+async function enter([name, { command, requests, reply = replies.plain, prepare, ...setup }]) {
+  const gateway = await startGateway(command, { ...common, ...setup });
+  await prepare?.(gateway, requests);
+  // Traefik listens before it has read its routes.
+  for (let tries = 0; tries < 100 && !(await send(gateway, requests[0])).ok; tries++)
+    await pause(50);
+  const load = prepareLoad(name, gateway, requests, reply);
+  if ((await fetch(gateway.url + requests[0].path)).ok)
+    throw new Error(`${name} admits a stranger.`);
+  await load(WARM_UP_SECONDS);
+  return { name, gateway, load, rounds: [] };
+}
+
+async function measure(work) {
+  const entrants = [];
+  for (const entry of Object.entries(works[work])) {
+    if (flags.only?.split(',').includes(entry[0]) ?? true) entrants.push(await enter(entry));
+  }
+  for (let round = 0; round < Number(flags.rounds); round++) {
+    for (const { load, rounds } of entrants) rounds.push(await load(Number(flags.seconds)));
+  }
+
+  const ours = entrants[0].rounds;
+  printTable(
+    work,
+    entrants.map(({ name, gateway, rounds }) => ({
+      gateway: name,
+      'requests/s': median(rounds.map(({ rate }) => rate)).toFixed(0),
+      'CPU µs': median(rounds.map(({ cpu }) => cpu)).toFixed(1),
+      'p99 ms': median(rounds.map(({ p99 }) => p99)).toFixed(1),
+      'peak MB': gateway.peakMegabytes().toFixed(0),
+      'ready ms': gateway.readyMs.toFixed(0),
+      'Postern over it': `${median(rounds.map(({ rate }, round) => ours[round].rate / rate)).toFixed(2)}×`,
+    })),
+  );
+  await Promise.all(entrants.map(({ gateway }) => gateway.stop()));
+}
+
+for (const work of chosen.length > 0 ? chosen : Object.keys(works)) await measure(work);
+await backend.stop();

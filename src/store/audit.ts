@@ -91,8 +91,10 @@ class ChainCheck {
 
   next({ seq, hash, body }: RecordRow): void {
     const { chain } = this;
-    if (!chain) return this.#found('orphaned', seq);
-    if (seq <= chain.base_seq || seq > chain.head_seq) return this.#found('added', seq);
+    if (!chain || seq <= chain.base_seq || seq > chain.head_seq) {
+      this.#found(chain ? 'added' : 'orphaned', seq);
+      return;
+    }
     if (seq !== this.#seq + 1) {
       this.#found('missing', this.#seq + 1, seq - 1);
     } else if (

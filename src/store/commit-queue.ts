@@ -63,7 +63,10 @@ export class CommitQueue {
 
   /** `done` is given an error only if the job can never be written. */
   defer(job: Job, done: (error?: unknown) => void): void {
-    if (this.#closed) return done(unavailable('The store is closed.'));
+    if (this.#closed) {
+      done(unavailable('The store is closed.'));
+      return;
+    }
     this.#entries.push({ job, deferred: true, resolve: done, reject: done });
     if (++this.#backlog >= MAX_BATCH_JOBS && !this.#failing) void this.#drain();
     else this.#drainLater();
@@ -125,7 +128,10 @@ export class CommitQueue {
     try {
       committed = await this.#committer.commit(jobs, this.#failing);
     } catch (error) {
-      if (this.database.isRejection(error)) return this.#isolate(batch, error);
+      if (this.database.isRejection(error)) {
+        this.#isolate(batch, error);
+        return;
+      }
       if (error instanceof CommitInDoubt) this.#inDoubt = this.#failWaiting(batch, error);
       else this.#entries.unshift(...batch);
       throw error;

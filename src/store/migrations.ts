@@ -32,9 +32,10 @@ const migrations: readonly ((spelling: typeof spellings.sqlite) => string[])[] =
       raised_at bigint not null, expires_at bigint not null, body text not null,
       primary key (session_id, id))`,
     'create unique index cards_in_order on cards (session_id, seq)',
-    'create index cards_by_state on cards (state, expires_at)',
+    `create index finished_cards on cards (expires_at) where state not in ('pending', 'allowed')`,
     ...Object.entries({
       open_cards: 'raised_at, session_id, seq',
+      open_cards_by_expiry: 'expires_at, state',
       open_cards_by_owner: 'owner, raised_at, session_id, seq',
       open_cards_by_session: 'session_id, raised_at, seq',
     }).map(

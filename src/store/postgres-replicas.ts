@@ -18,7 +18,7 @@ const LIMITER_SWEEP_MS = 300_000;
 export class PostgresReplicas implements Replicas {
   readonly #self = randomUUID();
   readonly #closed = new AbortController();
-  #listening: Promise<void> | undefined;
+  #listening = false;
   #limiterPool: pg.Pool | undefined;
   #limiterSweep: NodeJS.Timeout | undefined;
 
@@ -35,7 +35,8 @@ export class PostgresReplicas implements Replicas {
   }
 
   listen(hint: Hint): void {
-    this.#listening ??= this.#keepListening(hint);
+    if (!this.#listening) void this.#keepListening(hint);
+    this.#listening = true;
   }
 
   rateLimiter({ points, durationSecs }: Rate): RateLimiterPostgres {

@@ -7,8 +7,9 @@ import type { Card, CardState, Lease, PageRequest, Session, Store, Who } from '.
 
 const openStates: readonly CardState[] = ['pending', 'allowed'];
 
-/** Spelled as in the partial indexes, which a condition with parameters would not match. */
+/** Spelled as in the partial indexes, which conditions with parameters would not match. */
 const isOpenCard = sql<SqlBool>`state in ('pending', 'allowed')`;
+export const isFinishedCard = sql<SqlBool>`state not in ('pending', 'allowed')`;
 
 function cardOf({ state, expires_at: expiresAt, body }: CardRow): Card {
   return { ...(JSON.parse(body) as Card), state, expiresAt };
@@ -37,13 +38,11 @@ export function liveCards(db: Db, filter: Parameters<Store['liveCards']>[0], pag
   const { states, now, sessionId, owner } = filter;
   let query = sessionId === undefined ? db.selectFrom('cards').selectAll() : cardsOf(db, sessionId);
   if (owner) query = query.where('owner', '=', ownerKey(owner));
-  if (states.every((state) => openStates.includes(state))) {
-    // As an expression, the expiry cannot tempt a planner away from the index that is in order.
-    query = query.where(isOpenCard).where(sql`expires_at + 0`, '>', now);
-  } else {
-    query = query.where('expires_at', '>', now);
-  }
-  query = query.where((eb) => eb.or(states.map((state) => eb('state', '=', state))));
+  if (states.every((state) => openStates.includes(state))) query = query.where(isOpenCard);
+  // As an expression, the expiry cannot tempt a planner away from the index that is already in order.
+  query = query
+    .where(sql`expires_at + 0`, '>', now)
+    .where((eb) => eb.or(states.map((state) => eb('state', '=', state))));
   return readPage(query, { by: ['raised_at', 'session_id', 'seq'] }, page, cardOf);
 }
 
@@ -51,6 +50,7 @@ export async function countPendingCards(db: Db, now: number) {
   const { count } = await db
     .selectFrom('cards')
     .select((eb) => eb.fn.countAll<number>().as('count'))
+    .where(isOpenCard)
     .where('state', '=', 'pending')
     .where('expires_at', '>', now)
     .executeTakeFirstOrThrow();
@@ -71,7 +71,7 @@ export async function lapsed(db: Db, now: number, limit: number) {
   const expiredCards = await db
     .selectFrom('cards')
     .select('session_id')
-    .where('state', 'in', openStates)
+    .where(isOpenCard)
     .where('expires_at', '<=', now)
     .limit(limit)
     .execute();

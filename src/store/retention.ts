@@ -1,16 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { ExpressionBuilder } from 'kysely';
+import { sql, type SqlBool } from 'kysely';
 import { messageOf } from '../core/errors.js';
 import type { Database, StoreLog } from './database.js';
 import { scan } from './pages.js';
-import { idOf, type Db, type Tables } from './schema.js';
-import type { CardState, RecordDraft } from './types.js';
+import { isFinishedCard } from './reads.js';
+import { idOf, type Db } from './schema.js';
+import type { RecordDraft } from './types.js';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const RECORDS_AT_ONCE = 500;
-
-const finishedStates: readonly CardState[] = ['declined', 'run', 'unused', 'expired', 'superseded'];
 
 /** A damaged record is evidence, and stays. */
 function isBefore(cutoff: number, body: string): boolean {
@@ -54,8 +53,7 @@ async function sweep(database: Database, cutoff: number, signal: AbortSignal) {
 }
 
 async function sweepCards(database: Database, cutoff: number, signal: AbortSignal): Promise<void> {
-  const isDue = (eb: ExpressionBuilder<Tables, 'cards'>) =>
-    eb('state', 'in', finishedStates).and('expires_at', '<', cutoff);
+  const isDue = sql<SqlBool>`${isFinishedCard} and expires_at < ${cutoff}`;
   const due = database.db.selectFrom('cards').select('session_id').where(isDue).limit(1);
   for (let card; (card = await due.executeTakeFirst());) {
     const key = card.session_id;

@@ -18,6 +18,7 @@ import { statementRunner } from './statements.js';
 
 export const IN_MEMORY = ':memory:';
 
+const CACHE_KIB = 16 * 1024;
 const LOCK_WAIT_MS = 2000;
 const LOCK_RETRY_MS = 20;
 /** Each count of rows is a statement of its own to prepare and keep. */
@@ -52,6 +53,7 @@ export async function openSqlite(path: string, access: SqliteAccess): Promise<Da
       path,
       access === 'read' ? { readOnly: true, timeout: LOCK_WAIT_MS } : {},
     );
+    connection.exec(`pragma cache_size = -${CACHE_KIB}`);
     const database = sqliteDatabase(connection, close);
     if (access === 'read') {
       await expectCurrentFormat(database);

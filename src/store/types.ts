@@ -152,7 +152,7 @@ export interface Store {
   card(sessionId: string, cardId: string): Promise<Card | undefined>;
   /** One session's cards in any state, newest first. */
   cards(sessionId: string, page: PageRequest): Promise<Page<Card>>;
-  /** Unexpired cards in one of these states, oldest first. */
+  /** Unexpired cards in one of these states, oldest first. Indexed for `pending` and `allowed`. */
   liveCards(
     filter: { states: readonly CardState[]; now: number; sessionId?: string; owner?: Who },
     page: PageRequest,

@@ -1,8 +1,11 @@
 import pg from 'pg';
-import { describeStore } from '../store/suite.js';
+import '../store/audit.test.js';
+import { backend } from '../store/backend.js';
+import '../store/lists.test.js';
+import '../store/updates.test.js';
 import { freshDatabase, queryPostgres } from '../support/postgres.js';
 
-describeStore({
+Object.assign(backend, {
   newLocation: freshDatabase,
   query: queryPostgres,
   async blockWrites(url) {

@@ -1,4 +1,5 @@
 import { parseJson, stringifyJson } from '../../src/core/json.js';
+import { backend } from './backend.js';
 import {
   aCard,
   ada,
@@ -18,10 +19,10 @@ const namesake = { ...ada, verifier: 'validate' };
 const pick = (field) => (pages) => pages.map((items) => items.map((item) => item[field]));
 const cursorOf = (position) => Buffer.from(JSON.stringify(position)).toString('base64url');
 
-export function listCases({ newLocation }) {
+describe('lists', () => {
   let store;
   beforeEach(async () => {
-    store = await open(await newLocation(), { exclusive: true });
+    store = await open(await backend.newLocation(), { exclusive: true });
   });
 
   test('open sessions come newest first, of all owners or of one', async () => {
@@ -198,4 +199,4 @@ export function listCases({ newLocation }) {
       expect(await history()).toEqual(['anew']);
     });
   });
-}
+});

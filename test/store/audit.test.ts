@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { exportSession, MigrationDue, openStore } from '../../src/store/index.js';
 import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
+import { backend, query } from './backend.js';
 import {
   aCard,
   all,
@@ -25,10 +26,10 @@ const DAY_MS = 86_400_000;
 const audit = (location, ...args) =>
   runCli(['audit', ...args], { env: { POSTERN_STORE: location }, cwd: tempFolder() });
 
-export function auditCases({ newLocation, query }) {
+describe('audit and upkeep', () => {
   let location, store;
   beforeEach(async () => {
-    location = await newLocation();
+    location = await backend.newLocation();
     store = await open(location, { exclusive: true });
     for (const id of ['r', 's', 't']) {
       await create(store, id, { records: times(5, (index) => aRecord(`event-${index + 1}`)) });
@@ -171,6 +172,10 @@ export function auditCases({ newLocation, query }) {
     await store.appendMessages('idle', 0, [said('kept')]);
     await create(store, 'busy', { records: [...old(2), aRecord('new'), ...old(1)] });
 
+    await create(store, 'damaged', { records: old(1) });
+    await query(location, `update records set body = '{' where session_id = 'damaged'`);
+    const damage = { session: 'damaged', kind: 'altered', from: 1, to: 1 };
+
     const { log, told } = watchedLog();
     const swept = told('info');
     const pruned = await open(location, { retentionDays: 30, log });
@@ -181,13 +186,16 @@ export function auditCases({ newLocation, query }) {
     expect(await pruned.session('idle')).toEqual(session);
     expect((await pruned.cards('idle', all)).items).toEqual([newCards[1]]);
     expect((await pruned.messages('idle', all)).items).toHaveLength(1);
-    expect(await faultsOf(pruned)).toEqual([]);
+    expect(await faultsOf(pruned)).toEqual([damage]);
 
     await increment(store, 'idle');
     expect((await pruned.records('idle', all)).items).toMatchObject([{ seq: 1201 }]);
-    expect(await faultsOf(pruned)).toEqual([]);
+    expect(await faultsOf(pruned)).toEqual([damage]);
     await query(location, `delete from records where session_id = 'busy' and seq = 3`);
-    expect(await faultsOf(pruned)).toEqual([{ session: 'busy', kind: 'missing', from: 3, to: 3 }]);
+    expect(await faultsOf(pruned)).toEqual([
+      { session: 'busy', kind: 'missing', from: 3, to: 3 },
+      damage,
+    ]);
   });
 
   test.each([{}, { readOnly: true }])('a newer format is refused with %j', async (options) => {
@@ -199,7 +207,7 @@ export function auditCases({ newLocation, query }) {
   });
 
   test('a reader migrates nothing, and writers that start together migrate once', async () => {
-    const empty = await newLocation();
+    const empty = await backend.newLocation();
     await query(empty, 'select 1');
     await expect(openStore(empty, { readOnly: true })).rejects.toThrow(MigrationDue);
     const stores = await Promise.all(times(6, () => open(empty)));
@@ -208,8 +216,8 @@ export function auditCases({ newLocation, query }) {
   });
 
   test('another program’s database is refused', async () => {
-    const theirs = await newLocation();
+    const theirs = await backend.newLocation();
     await query(theirs, 'create table customers (name text)');
     await expect(openStore(theirs)).rejects.toThrow('tables that are not Postern’s');
   });
-}
+});

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openStore } from '../../src/store/index.js';
+import { backend, query } from './backend.js';
 import {
   aCard,
   aLease,
@@ -18,10 +19,10 @@ import {
   watchedLog,
 } from './fixtures.js';
 
-export function updateCases({ newLocation, query, blockWrites }) {
+describe('updates', () => {
   let location, store, log;
   beforeEach(async () => {
-    location = await newLocation();
+    location = await backend.newLocation();
     ({ log } = watchedLog());
     store = await open(location, { exclusive: true, log });
   });
@@ -129,6 +130,16 @@ export function updateCases({ newLocation, query, blockWrites }) {
     expect(await eventsOf(store, 's')).toEqual(times(39, () => 'counted'));
   });
 
+  test('a damaged session fails alone', async () => {
+    await Promise.all([create(store, 's'), create(store, 'damaged')]);
+    await query(location, `update sessions set body = '{' where id = 'damaged'`);
+    const other = await open(location);
+    const settled = await Promise.allSettled(
+      ['damaged', 's'].flatMap((id) => [other.session(id), increment(other, id)]),
+    );
+    expect(settled.map(({ status }) => status === 'fulfilled')).toEqual([false, false, true, true]);
+  });
+
   test('deferred records keep their place among updates, and end their lease at once', async () => {
     await create(store, 's', { newLeases: [aLease('l'), aLease('other')] });
     store.recordLater('s', aRecord('first'), 'l');
@@ -179,7 +190,7 @@ export function updateCases({ newLocation, query, blockWrites }) {
 
   test('while writes are blocked nothing is acknowledged, and afterwards nothing is lost', async () => {
     await create(store, 's');
-    const unblock = await blockWrites(location);
+    const unblock = await backend.blockWrites(location);
     store.recordLater('s', aRecord('deferred'));
     const refused = await Promise.allSettled([
       increment(store, 's'),
@@ -199,7 +210,7 @@ export function updateCases({ newLocation, query, blockWrites }) {
   test('closing says so if records could not be written', async () => {
     const closing = await openStore(location);
     await create(closing, 's');
-    const unblock = await blockWrites(location);
+    const unblock = await backend.blockWrites(location);
     closing.recordLater('s', aRecord('deferred'));
     await expect(closing.close()).rejects.toMatchObject({
       reason: expect.stringContaining('1 records were lost'),
@@ -255,4 +266,4 @@ export function updateCases({ newLocation, query, blockWrites }) {
     await apply(store, 's', { cardStates });
     expect(heard).toEqual(['s', 's']);
   });
-}
+});

@@ -9,7 +9,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const TOKEN = 'idle-streams-benchmark';
 const BATCH = 100;
 const BUDGET_KB = 40;
-const LEFTOVER_KB = 0.5;
+/** Compiled code and Node's spare parsers stay, however many streams there were. */
+const LEFTOVER_KB = 4000;
 
 async function measure(count) {
   const { createGateway } = await import('../dist/src/index.js');
@@ -46,7 +47,7 @@ async function measure(count) {
   });
   console.table({ [`${count} open`]: each(open), 'all closed': each(after) });
   const isCheap = open.rss - before.rss < count * BUDGET_KB * 1000;
-  const isFreed = after.heap - before.heap < count * LEFTOVER_KB * 1000;
+  const isFreed = after.heap - before.heap < LEFTOVER_KB * 1000;
   process.exitCode = isCheap && isFreed && after.sockets <= before.sockets ? 0 : 1;
 }
 

@@ -36,9 +36,9 @@ export async function enterConversation(
   const fields = sources.filter(({ place }) => place === 'body').map(({ name }) => name);
   const body = fields.length > 0 ? await readJsonBody(req, res, limits) : undefined;
 
-  const inPath = sources.flatMap(
-    ({ place, name, params }) => (place === 'path' && params[name]) || [],
-  );
+  const inPath = sources
+    .map(({ place, name, params }) => (place === 'path' ? (params[name] ?? '') : ''))
+    .filter(Boolean);
   const inFields = [
     ...fields.flatMap((field) => idsInJson(body?.value ?? {}, field)),
     ...sources.flatMap(({ name }) => idsInQuery(queryOf(req.url), name)),

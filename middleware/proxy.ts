@@ -64,7 +64,10 @@ export function proxy(options: ProxyOptions): RequestHandler {
     const body = conversation?.body ?? streamedBody(req, res);
     const repeatable = idempotentMethods.has(method);
     const answer = await send({ upstream, method, path, headers, body, repeatable, upgrade }, res);
-    if (answer.socket) return tunnel(answer, answer.socket, res);
+    if (answer.socket) {
+      tunnel(answer, answer.socket, res);
+      return;
+    }
     return relay(answer, res, conversation?.claimFrom?.(answer));
   }
 
@@ -73,7 +76,10 @@ export function proxy(options: ProxyOptions): RequestHandler {
     const target = match?.route.target;
     if (match && target?.kind === 'proxy')
       return pass(req, res, match, upstreams.get(target.upstream));
-    if (target?.kind !== 'refused') return next();
+    if (target?.kind !== 'refused') {
+      next();
+      return;
+    }
     if (target.allow !== undefined) res.setHeader('Allow', target.allow);
     throw new Refusal(target.code, target.detail);
   };

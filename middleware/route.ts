@@ -4,6 +4,7 @@ import { Refusal } from '../src/core/errors.js';
 import { tokensIn } from '../src/proxy/hop-by-hop.js';
 import { methodOverrideHeaders } from '../src/proxy/request-headers.js';
 import type { RouteTable } from '../src/proxy/routes.js';
+import { decode } from '../src/proxy/spellings.js';
 import { METHOD_FIELD } from '../src/proxy/tool-arguments.js';
 import { contextOf } from './context.js';
 
@@ -16,7 +17,7 @@ export function route({ table }: { readonly table: RouteTable }): RequestHandler
     const end = req.url.indexOf('?');
     const path = end === -1 ? req.url : req.url.slice(0, end);
     const query = end === -1 ? '' : req.url.slice(end + 1);
-    contextOf(req).route = table.match(req.method, path, overridesOf(req, query));
+    contextOf(req).route = table.match(req.method, path, overrideOf(req, query));
     next();
   };
 }
@@ -27,19 +28,19 @@ function originForm(target: string): string {
   throw new Refusal('bad_request', 'The request target must be a path.');
 }
 
-/** The other methods that an upstream might run this request as. */
-function overridesOf({ headers }: IncomingMessage, query: string): string[] | undefined {
+/** The other method that an upstream might run this request as. */
+function overrideOf({ headers }: IncomingMessage, query: string): string | undefined {
   let named = '';
   for (const name of methodOverrideHeaders) {
     if (name in headers) named += `,${String(headers[name])}`;
   }
-  if (query.includes(METHOD_FIELD) || query.includes('%')) {
-    named += new URLSearchParams(query)
-      .getAll(METHOD_FIELD)
-      .map((each) => `,${each}`)
-      .join('');
+  for (const pair of query ? query.split(/[&;]/) : []) {
+    const [name = '', value = ''] = pair.split('=', 2);
+    if (decode(name) === METHOD_FIELD) named += `,${decode(value.replaceAll('+', ' '))}`;
   }
   if (named === '') return undefined;
   const tokens = tokensIn(named.toUpperCase());
-  return METHODS.filter((method) => tokens.includes(method));
+  const methods = METHODS.filter((method) => tokens.includes(method));
+  if (methods.length > 1) throw new Refusal('bad_request', 'The method overrides disagree.');
+  return methods[0];
 }

@@ -58,7 +58,10 @@ export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): Reques
 
   return function guardToolCall(req, res, next) {
     const match = contextOf(req).route;
-    if (match?.route.target.kind !== 'tool') return next();
+    if (match?.route.target.kind !== 'tool') {
+      next();
+      return;
+    }
     return callTool(req, res, match.route.target, match.params);
   };
 }

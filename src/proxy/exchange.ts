@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { Dispatcher } from 'undici';
+import type { Client, Dispatcher } from 'undici';
 import { StreamedBody } from './request-body.js';
 import { isLostConnection, UpstreamFailure } from './upstream-failure.js';
 import type { Upstream } from './upstreams.js';
@@ -44,6 +44,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
   headers: IncomingHttpHeaders = {};
   socket: Duplex | undefined;
 
+  #client: Client | undefined;
   #controller: Dispatcher.DispatchController | undefined;
   #repeated = false;
   #unread: Buffer[] = [];
@@ -123,14 +124,17 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
   }
 
   onResponseError(_: unknown, error: Error): void {
-    if (!this.#mayRepeatAfter(error)) return this.#fail(error);
+    if (!this.#mayRepeatAfter(error)) {
+      this.#fail(error);
+      return;
+    }
     this.#repeated = true;
     this.#dispatch();
   }
 
   #dispatch(): void {
     const { upstream, method, path, headers, body, upgrade, repeatable = false } = this.request;
-    upstream.pool.dispatch(
+    this.#client = upstream.pool.dispatch(
       {
         method,
         path,
@@ -159,10 +163,10 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
 
   #abandon(): void {
     this.socket?.destroy();
-    if (this.#ended) return;
+    if (this.#ended || this.#failure) return;
     const reason = new Error('the caller left');
     this.#fail(reason);
-    this.#controller?.abort(reason);
+    if (this.#client) this.request.upstream.pool.abort(this.#client, reason);
   }
 
   #fail(error: Error): void {

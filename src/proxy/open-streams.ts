@@ -71,7 +71,10 @@ export class OpenStreams {
       watch.afterOutage = false;
     } catch (error) {
       const refusal = asRefusal(error);
-      if (refusal.status < 500 || watch.afterOutage) return this.#end(watch, refusal);
+      if (refusal.status < 500 || watch.afterOutage) {
+        this.#end(watch, refusal);
+        return;
+      }
       watch.afterOutage = true;
     }
     watch.dueAt = nextAt;

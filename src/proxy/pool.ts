@@ -19,12 +19,19 @@ export class Pool {
     request: Dispatcher.DispatchOptions,
     handler: Dispatcher.DispatchHandler,
     fresh: boolean,
-  ): void {
+  ): Client {
     const client = (fresh ? undefined : this.#idle.pop()) ?? this.#open();
     this.#busy.add(client);
     client.dispatch(request, handler);
     // A request that undici would not take brings no `drain`.
     if (isUnused(client)) this.#drop(client);
+    return client;
+  }
+
+  /** Ends the request that `client` carries. Merely aborted, a client would connect again. */
+  abort(client: Client, reason: Error): void {
+    this.#drop(client);
+    void client.destroy(reason);
   }
 
   async destroy(): Promise<void> {

@@ -49,7 +49,7 @@ export function passedHeaders(headers: IncomingHttpHeaders, passing: Passing): s
       neverPassed.has(read) ||
       read.startsWith('x-postern-') ||
       isHopByHop(read) ||
-      except?.has(read) ||
+      except?.has(read) === true ||
       Object.hasOwn(upstream.settings.headers, read) ||
       Object.hasOwn(upstream.settings.headers, name) ||
       (forwarding.test(read) && !(fromTrustedProxy && read === name)) ||

@@ -66,8 +66,8 @@ export interface RouteMatch {
 }
 
 export interface RouteTable {
-  /** `overrides` are methods that the request asks to be taken for. Fails on a malformed path. */
-  match(method: string, path: string, overrides?: readonly string[]): RouteMatch;
+  /** `override` is a method that the request asks to be taken for. Fails on a malformed path. */
+  match(method: string, path: string, override?: string): RouteMatch;
 }
 
 export function compileRoutes(
@@ -96,7 +96,7 @@ export function compileRoutes(
     upstream && settings.unmatched === 'proxy' ? unlisted({ kind: 'proxy', upstream }) : unserved;
 
   return {
-    match(method, path, overrides = []) {
+    match(method, path, override) {
       const readings = readingsOf(path);
       const searchAs = (each: string) => searchAll(tree, each, path, readings);
       const hits = searchAs(method);
@@ -106,7 +106,7 @@ export function compileRoutes(
         return { route: first.entry.route, params: first.params };
       }
       if (readings.some(isOwn)) return unserved;
-      const chosen = chooseRoute(hits, overrides.flatMap(searchAs));
+      const chosen = chooseRoute(hits, override === undefined ? [] : searchAs(override));
       if (!chosen) return unmatched;
       if (settings.unmatched === 'proxy' || hits.flat().some(isListed)) return chosen;
       return { ...chosen, route: { ...chosen.route, target: notFound } };

@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import { Refusal } from '../core/errors.js';
 
 /** One way to read a path: its segments, decoded once, empty ones included. */
@@ -6,7 +5,8 @@ export type Reading = readonly string[];
 
 /** No server reads these characters in more than one way. */
 const plainPath = /^(?:\/[\w~:@=,+-][\w.~:@=,+-]*)*\/?$/;
-const MAX_READINGS = 16;
+/** Of all of a path's readings together. This work is done for strangers too. */
+const MAX_CHARACTERS = 32 * 1024;
 
 /** What some servers do to a path before they route it, in the order that they would. */
 const leniencies: readonly ((path: string) => string)[] = [
@@ -34,7 +34,9 @@ export function readingsOf(path: string): Reading[] {
     for (const spelling of [...spellings]) spellings.add(lenient(spelling));
   }
   for (const spelling of [...spellings]) spellings.add(cutShort(spelling));
-  if (spellings.size > MAX_READINGS) throw badPath('can be read in too many ways');
+  if (spellings.size > 1 && spellings.size * path.length > MAX_CHARACTERS) {
+    throw badPath('is long, and can be read in too many ways');
+  }
 
   const readings = [...spellings].map((spelling) => spelling.slice(1).split('/').map(decode));
   if (readings.some((reading) => reading.some(isDotSegment))) throw badPath('has a dot segment');
@@ -47,8 +49,11 @@ export function fold(segment: string): string {
   return segment.trim().toUpperCase().toLowerCase();
 }
 
-export function decode(segment: string): string {
-  return segment.includes('%') ? unescape(segment) : segment;
+/** Never throws: an exception for each bad escape would make a long path slow to refuse. */
+export function decode(text: string): string {
+  return text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
+    Buffer.from(run.replaceAll('%', ''), 'hex').toString(),
+  );
 }
 
 export function isDotSegment(segment: string): boolean {

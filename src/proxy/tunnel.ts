@@ -10,6 +10,7 @@ const POLICY_VIOLATION = 1008;
 const TRY_AGAIN_LATER = 1013;
 /** How long a peer has to take the last bytes of a connection that is over. */
 const LINGER_MS = 2000;
+const KEEP_ALIVE_MS = 60_000;
 
 /** Completes a WebSocket handshake, then passes bytes both ways until either side closes. */
 export function tunnel(answer: Answer, upstream: Duplex, res: ServerResponse): void {
@@ -18,6 +19,8 @@ export function tunnel(answer: Answer, upstream: Duplex, res: ServerResponse): v
 
   adoptHead(answer, res);
   res.setHeader('connection', 'Upgrade').setHeader('upgrade', 'websocket').flushHeaders();
+  // No time-out watches a quiet socket, so TCP must notice a caller who vanished.
+  caller.setKeepAlive(true, KEEP_ALIVE_MS);
   const framing = setFraming(res, new FrameFraming(upstream));
   upstream.on('data', (part: Buffer) => framing.observe(part));
   upstream.on('close', () => hangUp(res));

@@ -17,7 +17,10 @@ export function serveUpgrades(server: Server, handler: RequestListener): void {
 
   server.on('upgrade', (req: IncomingMessage, socket: Socket, head: Buffer) => {
     socket.unshift(head);
-    if (!asksForWebSocket(req)) return serveAsPlainHttp(server, req, socket);
+    if (!asksForWebSocket(req)) {
+      serveAsPlainHttp(server, req, socket);
+      return;
+    }
 
     const close = () => socket.destroy();
     socket.on('error', close).on('end', close);

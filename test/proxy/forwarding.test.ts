@@ -4,6 +4,7 @@ import { createServer as createTlsServer } from 'node:https';
 import { buffer, text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { makeCertificates } from '../support/certificates.js';
+import { eventually } from '../support/eventually.js';
 import { closedUrl, startRecorder, startServer } from '../support/servers.js';
 import { openSocket } from '../support/sockets.js';
 import { follow, nextRequest, startProxy } from './support.js';
@@ -243,6 +244,17 @@ test.each(['before', 'after'])(
     expect(res.writableEnded).toBe(false);
   },
 );
+
+test('a caller who leaves aborts its pipelined requests too', async () => {
+  const held = [];
+  const upstream = await startServer((_, res) => held.push(res));
+  const { socket } = await openSocket((await startProxy(upstream)).url);
+  socket.write('GET / HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer ada\r\n\r\n'.repeat(2));
+  await eventually(() => held.length === 2);
+  socket.destroy();
+  await Promise.all(held.map((res) => once(res, 'close')));
+  expect(held.map((res) => res.writableEnded)).toEqual([false, false]);
+});
 
 test('an upload that its caller cuts short is not passed off as whole', async () => {
   const upstream = await startSilent();

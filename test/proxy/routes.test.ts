@@ -62,6 +62,13 @@ test('a path with a dot segment or a backslash is 400, and look-alikes arrive un
   expect(upstream.requests.map(({ url }) => url)).toEqual(good.map((rest) => `/public/${rest}`));
 });
 
+test('a long path passes, unless it can also be read in many ways', async () => {
+  const { call } = await setUp([]);
+  const long = '/%ff'.repeat(3000);
+  expect((await call(`GET ${long}`)).status).toBe(200);
+  expect((await call(`GET ${long}/%2541%2F;a`)).body.detail).toMatch(/too many ways/);
+});
+
 test('a restricting route catches lenient spellings and the paths beneath it', async () => {
   const { call, upstream } = await setUp([
     { match: 'GET /admin/users', ...admins },
@@ -120,7 +127,7 @@ describe('a method override', () => {
   test.each([
     ['', { 'x-http-method-override': 'DELETE' }],
     ['', { 'x-http-method': 'delete' }],
-    ['', { 'x-method-override': 'PUT, DELETE' }],
+    ['', { 'x-method-override': 'DELETE, DELETE' }],
     ['?_method=DELETE', {}],
     ['?%5Fmethod=delete', {}],
   ])('is held to the route that it names: %s %j', async (query, headers) => {
@@ -130,6 +137,12 @@ describe('a method override', () => {
     expect((await call(line, { headers })).status).toBe(403);
     await call(line, { headers, as: 'root' });
     expect(upstream.requests).toMatchObject([{ method: 'POST', headers }]);
+  });
+
+  test('is refused if it names two', async () => {
+    const headers = { 'x-http-method': 'PUT' };
+    const { call } = await setUp(route);
+    expect((await call('POST /items/1?_method=DELETE', { headers })).status).toBe(400);
   });
 
   test('is dropped under a spelling that the gateway does not read', async () => {

@@ -61,20 +61,21 @@ function score(lines) {
 }
 
 function survey(commands) {
-  const means = [];
+  const [cpu, elapsed] = [[], []];
+  const perCommand = (microseconds) => (microseconds / commands.length).toFixed(1);
   let classes = [];
-  for (let round = 0; round < rounds && !process.exitCode; round++) {
-    const start = process.cpuUsage();
+  for (let round = 0; round < rounds; round++) {
+    const [start, started] = [process.cpuUsage(), performance.now()];
     classes = commands.map(classOf);
     const { user, system } = process.cpuUsage(start);
-    means.push(((user + system) / commands.length).toFixed(1));
+    cpu.push(perCommand(user + system));
+    elapsed.push(perCommand((performance.now() - started) * 1000));
   }
   const counts = {};
   for (const name of classes) counts[name] = (counts[name] ?? 0) + 1;
   console.log(`  ${JSON.stringify(counts)}`);
-  console.log(
-    `  mean CPU time a command in each round, the first one cold: ${means.join(', ')} µs`,
-  );
+  console.log(`  mean µs a command in each round, the first one cold: ${elapsed.join(', ')}`);
+  console.log(`  the same in CPU time, the compiler's threads included: ${cpu.join(', ')}`);
 
   const rank = (command) => createHash('sha256').update(values.seed).update(command).digest('hex');
   const readOnly = new Set(commands.filter((_, i) => classes[i] === 'read-only'));

@@ -57,12 +57,13 @@ test('wrapping a command never makes its class more lenient', () => {
     (s) => `bash <<< ${quote(s)}`,
   ];
   const rank = (script: string) => shellClasses.indexOf(classify(script).class);
+  const examples = everyCommand.flatMap((command) => wrappers.map((wrap) => [command, [wrap]]));
   const wrapped = fc.array(fc.constantFrom(...wrappers), { minLength: 1, maxLength: 4 });
   fc.assert(
     fc.property(fc.constantFrom(...everyCommand), wrapped, (command, layers) => {
       return rank(layers.reduce((script, wrap) => wrap(script), command)) >= rank(command);
     }),
-    { seed: 4, numRuns: 5000 },
+    { seed: 4, numRuns: examples.length + 5000, examples },
   );
 });
 

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { aimsAt } from './paths.js';
+
 import { wordsOfPattern } from './pattern.js';
 import { identify } from './programs/index.js';
 import type { CommandMatcher } from './types.js';
-import { globMatches, isGlob, STAR } from './word.js';
+import { expandsTo, globMatches, isGlob, STAR } from './word.js';
 
 const synonyms = new Map([
   ['--force', '-f'],
@@ -30,11 +30,12 @@ function hasFlag(given: readonly string[], wanted: string): boolean {
   );
 }
 
-/** A pattern that starts with `*` or `/` is about a file, however the script arrives at it. */
+/** Also holds for a glob that could expand to the file, short of a bare `*`. */
 function namesFile(pattern: string, path: string): boolean {
   if (globMatches(pattern, path) || globMatches(pattern, `/${path}`)) return true;
-  const name = posix.basename(pattern.replace(/\/\uFDD2$/, ''));
-  return isGlob(path) && path.split('/').some((glob) => aimsAt(glob, name));
+  if (!isGlob(path)) return false;
+  const name = posix.basename(pattern.replaceAll(STAR, ''));
+  return path.split('/').some((glob) => glob !== STAR && isGlob(glob) && expandsTo(glob, name));
 }
 
 /**
@@ -55,10 +56,12 @@ export function commandMatcher(pattern: string): CommandMatcher {
     if (argv[0] === undefined || !globMatches(programGlob, argv[0].toLowerCase())) return false;
     const args = argv.slice(1).map((word) => word.toLowerCase());
     const named = [...args, ...paths.map((path) => path.toLowerCase())];
+    // As in `--file=x`, `of=x` and `HEAD:x`.
+    const values = files.length > 0 ? args.map((word) => word.replace(/^[^=:]*[=:]/, '')) : [];
     const given = flags.length > 0 ? named.filter(isFlag).flatMap(spellingsOf) : [];
     return (
       flags.every((flag) => hasFlag(given, flag)) &&
-      files.every((file) => named.some((path) => namesFile(file, path))) &&
+      files.every((file) => [...named, ...values].some((path) => namesFile(file, path))) &&
       hasOperands(args, operands, program?.subcommands !== undefined)
     );
   };

@@ -37,6 +37,10 @@ function unquoted(word: Word): Word {
   return unknown(word.text, word.shapes, word.shapes.some(isGlob) ? 'any' : 'several');
 }
 
+/** Within a quoted `${a:-…}` or a here-document, single quotes do not stop an expansion. */
+const isQuotedExpansion = (part: Syntax.WordPart) =>
+  (part.type === 'SingleQuoted' || part.type === 'AnsiCQuoted') && /[$`]/.test(part.value);
+
 /** Works out what words can become, and judges the commands and arithmetic inside them. */
 export class Expander {
   readonly #survey: Survey;
@@ -166,13 +170,15 @@ export class Expander {
     const word = everyItem ? unknown(text, variable.shapes, 'several') : variable;
     if (operation === undefined) return word;
     const operands: Word[] = [];
+    const quotesExpansion =
+      'operand' in operation && operation.operand?.parts?.some(isQuotedExpansion);
     forEachChild(operation, (child) => {
       this.#survey.nested(() => {
         if (operation.type === 'Slice') this.arithmetic(child, text);
         else if (child.type === 'Word') operands.push(this.word(child));
       });
     });
-    if (operation.type === 'Transform' || operation.type === 'Unknown') {
+    if (operation.type === 'Transform' || operation.type === 'Unknown' || quotesExpansion) {
       this.#survey.add(text, evaluates);
     }
     if (operation.type !== 'Default') return { ...word, shapes: [ANY] };

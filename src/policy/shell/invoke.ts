@@ -64,14 +64,21 @@ export function invoke(
 function runInNewShell(shell: Shell, source: string, parameters: readonly Word[]): void {
   const { survey } = shell;
   survey.variables.inNewShell(() => {
-    // After a word that may not stay one, any parameter could be any of the rest.
-    const shifts = parameters.some((word) => word.becomes !== 'one');
-    const all = parameters.flatMap((word) => word.shapes);
-    if (!parameters.some((word) => word.becomes === 'any')) {
-      for (const [i, word] of parameters.slice(0, 10).entries()) {
-        survey.variables.set(`${i}`, shifts ? all : word.shapes);
-      }
-      survey.variables.set('@', all);
+    // After a word that may not stay one, nothing has a fixed place.
+    for (const [i, word] of parameters.slice(0, 10).entries()) {
+      if (word.becomes === 'any') break;
+      const rest = word.becomes === 'one' ? [word] : parameters.slice(i);
+      survey.variables.set(
+        `${i}`,
+        rest.flatMap(({ shapes }) => shapes),
+      );
+      if (word.becomes === 'several') break;
+    }
+    if (parameters.every((word) => word.becomes !== 'any')) {
+      survey.variables.set(
+        '@',
+        parameters.flatMap(({ shapes }) => shapes),
+      );
     }
     survey.keepingCwd(() => shell.script(source));
   });

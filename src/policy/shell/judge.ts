@@ -89,6 +89,7 @@ function judgeLeaf(program: Program, call: Call): Judgement {
   const code = besides.class === 'opaque' ? besides : undefined;
   const does = code ? usual : combine(usual, besides);
   const path = named.map((word) => word.text);
+  program.runs?.(call);
   if (wraps === undefined) {
     return { does, code, path, doubts: judgeOperands(program, call, does.class === 'read-only') };
   }

@@ -35,7 +35,10 @@ function filesOf(program: Program, call: Call): readonly Word[] {
 export function judgeOperands(program: Program, call: Call, readsOnly: boolean): Finding {
   const { survey } = call;
   const byFlag: Word[] = [];
-  for (const { value, readsValue } of call.flags) if (value && readsValue) byFlag.push(value);
+  for (const { value, readsValue } of call.flags) {
+    // A glob that starts with `!` excludes.
+    if (value && readsValue && !value.text.startsWith('!')) byFlag.push(value);
+  }
   const operands = program.operands === 'names' ? [] : filesOf(program, call);
   const files = operands.concat(byFlag);
   if (files.length === 0 && !program.recursive) return readOnly;

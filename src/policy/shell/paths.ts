@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import {
   ANY,
   asGlob,
+  expandsTo,
   globMatches,
   isGlob,
   LISTED,
@@ -45,7 +46,7 @@ const holdsCredentials = new RegExp(
 
 const systemFolders = namesIn(`
   /bin /boot /dev /etc /home /lib /lib32 /lib64 /opt /proc /root /run /sbin /srv /sys /usr /var
-  /usr/bin /usr/lib /usr/lib64 /usr/local /usr/sbin /usr/share /var/lib
+  /usr/bin /usr/lib /usr/lib64 /usr/local /usr/local/bin /usr/sbin /usr/share /var/lib
   /Applications /Library /System /Users /Volumes /private
 `);
 const vitalFolder = new RegExp(`^(?:/|${home}|${systemFolders.join('|')})$`, 'i');
@@ -72,13 +73,6 @@ export function resolvePath(cwd: Shape, path: Shape): Shape {
 /** `*` and `*.json` take whatever is there, and a listed name is judged by what listed it. */
 const isAimed = (glob: Shape) => isGlob(glob) && !/^\uFDD2+(?:\.\w+)?$|\uFDD1/.test(glob);
 
-const expandsTo = (glob: Shape, name: string) =>
-  (glob.startsWith('.') || !name.startsWith('.')) && globMatches(glob, name);
-
-/** Whether a glob singles a name out. */
-export const aimsAt = (glob: Shape, name: string): boolean =>
-  isAimed(glob) && expandsTo(glob, name);
-
 function globFindsCredential(path: Shape): boolean {
   if (/^\uFDD2(?:\.\w+)?$/.test(path)) return false;
   const globs = path.toLowerCase().split('/');
@@ -102,8 +96,12 @@ export function isCredential(path: Shape): boolean {
   return credentialPath.test(file) || (isGlob(file) && globFindsCredential(file));
 }
 
-/** For a pattern that a program expands by itself, as in `find -name` and `grep --include`. */
-export const mayNameCredential = (path: Shape): boolean => isCredential(asGlob(path));
+/**
+ * For a pattern that a program expands by itself, as in `find -name` and `grep --include`. One that
+ * takes every dotfile finds no more than the program would without it.
+ */
+export const mayNameCredential = (path: Shape): boolean =>
+  !/^(?:[*.]\/)?\.\*(?:\/\*)?$/.test(path) && isCredential(asGlob(path));
 
 const withoutStars = (path: Shape) => path.replace(/(?:\/\.?\uFDD2+){1,8}$/, '') || '/';
 

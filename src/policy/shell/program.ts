@@ -48,6 +48,8 @@ export interface Program {
   readonly scriptFlags?: FlagList;
   /** Flags whose value is the folder that it works in. */
   readonly folderFlags?: FlagList;
+  /** Finds the commands that it runs, where `wraps` and `scriptFlags` cannot. */
+  readonly runs?: (call: Call) => void;
   /** For what a table cannot say. */
   readonly check?: (call: Call) => Finding | undefined;
 }

@@ -40,6 +40,11 @@ export function judgeRedirect(
   const { operator, target } = redirect;
   const words = target === undefined ? [] : expander.words(target);
   const copiesDescriptor = operator.endsWith('&') && /^(?:\d+-?|-)$/.test(target?.text ?? '');
+  // After `1<notes`, writing to /dev/stdout opens that file again, and empties it.
+  const readsAsOutput = operator.startsWith('<')
+    ? redirect.descriptor?.type === 'FileDescriptor' && redirect.descriptor.value > 0
+    : copiesDescriptor && !/^[-12]$/.test(target?.text ?? '');
+  if (readsAsOutput) survey.add(text, unproven('moves an open file to where it could be written'));
   if (!copiesDescriptor) {
     const paths = survey.pathsOf(words);
     let finding = operator === '<' ? judgeReading(words, text, survey) : judgeWriting(paths);

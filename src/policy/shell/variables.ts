@@ -20,6 +20,8 @@ const steering = anyOf(`
   PERL* NODE_* CARGO_* RUST* GOROOT GOPROXY VIRTUAL_ENV CONDA_* AWS_* DOCKER_* CC CXX
 `);
 
+const setByShell = anyOf('_ REPLY DIRSTACK PIPESTATUS FUNCNAME GROUPS');
+
 const secret = anyOf(
   '*TOKEN* *SECRET* *PASSW* *_PASS *_PWD *_PAT *_KEY *_KEY_* *APIKEY *CREDENTIAL* *_AUTH *_DSN ' +
     '(?:DATABASE|DB|REDIS|MONGO*|POSTGRES*)_UR[IL] POSTERN_*',
@@ -56,27 +58,31 @@ interface Binding {
   readonly block: number;
 }
 
-/** What the script's own variables hold. A value lasts to the end of the block that set it. */
+/** What the script's own variables hold. A value is certain to the end of the block that set it. */
 export class Variables {
   /** Set when a branch or loop changed a value that other commands may have relied on. */
   unstable = false;
   readonly #tracks: boolean;
   #bindings = new Map<string, Binding>();
   #blocks: string[][] = [[]];
+  /** The last value that each name was given, which it may still have, or may not. */
+  readonly #lastSeen = new Map<string, readonly Shape[]>();
 
   constructor(tracks: boolean) {
     this.#tracks = tracks;
   }
 
   get(name: string): readonly Shape[] {
-    return this.#bindings.get(name)?.shapes ?? inherited.get(name) ?? [ANY];
+    const certain = this.#bindings.get(name)?.shapes ?? inherited.get(name);
+    return certain ?? [...(this.#lastSeen.get(name) ?? []), ANY];
   }
 
   set(name: string, value: readonly Shape[]): void {
-    if (!this.#tracks) return;
     const distinct = [...new Set(value.map((shape) => (isNumber(shape) ? NUMBER : shape)))];
     const small = distinct.length <= maxShapes && distinct.every((s) => s.length <= maxShapeLength);
     const shapes = small && distinct.length > 0 ? distinct : [ANY];
+    this.#lastSeen.set(name, shapes);
+    if (!this.#tracks || setByShell.test(name)) return;
     const earlier = this.#bindings.get(name);
     const block = this.#blocks.length;
     if (earlier !== undefined && earlier.block < block) {

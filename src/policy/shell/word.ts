@@ -50,6 +50,14 @@ const startsLikeFlag = /^[1.\uFDD1]*[-\uFDD0\uFDD2\uFDD3]/;
 export const mayHideFlag = ({ known, becomes, shapes }: Word): boolean =>
   !known && (becomes === 'any' || shapes.some((shape) => startsLikeFlag.test(shape)));
 
+/** For programs whose flags never have a value attached, to which `*.json` is safe. */
+export const mayHideBareFlag = (word: Word): boolean =>
+  mayHideFlag(word) &&
+  (word.becomes === 'any' || !word.shapes.every((shape) => /\/|\.\w+$/.test(shape)));
+
+export const someWordFits = (words: readonly Word[], pattern: RegExp): boolean =>
+  words.some(({ shapes }) => shapes.some((shape) => pattern.test(shape)));
+
 /** Every text that it can be, if there is no doubt about them. */
 export const textsOf = (word: Word): readonly string[] | undefined =>
   word.becomes === 'one' && !word.shapes.some(hasMarks) ? word.shapes : undefined;
@@ -80,5 +88,9 @@ export function globMatches(glob: Shape, text: string): boolean {
   while (glob[g] === STAR) g++;
   return g === glob.length;
 }
+
+/** As the shell does it, where no wildcard takes a leading dot. */
+export const expandsTo = (glob: Shape, name: string): boolean =>
+  (glob.startsWith('.') || !name.startsWith('.')) && globMatches(glob, name);
 
 export const namesIn = (list: string): string[] => list.trim().split(/\s+/).filter(Boolean);

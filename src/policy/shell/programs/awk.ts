@@ -9,7 +9,8 @@ const ambiguous = /^(?:\)|\+\+|--|\$|length|getline|exit)$/;
 /** Reads an awk program, and finds nothing if all that it does is print. */
 export function judgeAwkProgram(program: string): Finding | undefined {
   // Looked for even inside strings, so that no misreading of the quotes can hide them.
-  if (/\b(?:system|extension)\b|@\s*(?:load|include|[\w:]+\s*\()/.test(program)) return runsCode;
+  if (/(?:system|extension)[\s\\]*\(|@\s*(?:load|include|[\w:]+\s*\()/.test(program))
+    return runsCode;
   if (/\b(?:ENVIRON|SYMTAB)\b/.test(program)) return dumpsEnvironment;
   if (/\bARGV\b/.test(program) || (program.includes('getline') && program.includes('<'))) {
     return unproven('opens a file that its program names');

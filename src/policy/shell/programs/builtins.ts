@@ -27,7 +27,7 @@ function checkTest({ args }: Call) {
     const next = args[i + 1];
     if (word.becomes !== 'one' && mayHideFlag(word)) return true;
     return (
-      (word.text === '-v' || mayHideFlag(word)) && next && (!next.known || /\[/.test(next.text))
+      (word.text === '-v' || mayHideFlag(word)) && next && (!next.known || next.text.includes('['))
     );
   });
   return evaluates ? subscript : undefined;
@@ -40,7 +40,7 @@ function readLine(call: Call) {
     operands.length === 1 &&
     flagsIn(call, '-a -d -n -N -u').every(({ name, value }) => name === '-d' && value?.text === '');
   for (const name of names) survey.bind(text, name.text, wholeLines ? input.lines : [ANY]);
-  if (names.length === 0) survey.bind(text, 'REPLY', [ANY]);
+
   return names.every((name) => isVariableName(name.text)) ? undefined : subscript;
 }
 
@@ -60,11 +60,10 @@ const runsItsOperands: Program = {
   does: runsCode,
   operands: 'names',
   inOrder: true,
-  check({ operands, runScript, name }) {
+  runs({ operands, runScript, name }) {
     const texts = operands.map((word) => word.text);
     if (name === 'eval') runScript(texts.join(' '));
     else for (const text of texts) runScript(name === 'alias' ? text.replace(/^[^=]*=/, '') : text);
-    return undefined;
   },
 };
 

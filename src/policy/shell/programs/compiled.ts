@@ -101,7 +101,7 @@ export const compiled: Table = {
       forms: version('-v -version --version'),
       check: (call) =>
         reachesRepository(
-          /^(?:deploy|site-deploy|(?:deploy|release):.*|dependency:(?:get|resolve|go-offline))$/,
+          /^(?:deploy|site-deploy|(?:deploy|release|versions):.*|dependency:(?!tree|analyze).*)$/,
         )(call) ?? (call.operands.some(({ text }) => text.includes('exec')) ? runsCode : undefined),
     },
   ),

@@ -2,10 +2,10 @@ import { byPurpose, destructive, type Finding, runsCode, unproven } from '../fin
 import { hasFlag } from '../options.js';
 import { isSink, isVitalFile, isVitalFolder } from '../paths.js';
 import { type Call, edits, informs, reads, shows, type Table } from '../program.js';
-import { after, ANY, isGlob, type Shape, type Word } from '../word.js';
+import { after, ANY, isGlob, type Shape, someWordFits, type Word } from '../word.js';
 
 export function judgeRemoval(paths: readonly Shape[], recursive: boolean): Finding | undefined {
-  const wipes = (path: Shape) => (recursive || isGlob(path)) && isVitalFolder(path);
+  const wipes = (path: Shape) => (recursive || isGlob(path) || path === '/') && isVitalFolder(path);
   if (paths.some((path) => wipes(path) || isVitalFile(path))) {
     return destructive('wipes out a home or system folder, or a disk');
   }
@@ -24,7 +24,10 @@ function overwrites({ survey }: Call, targets: readonly Word[]) {
 }
 
 const overwritesOperands = (call: Call) => overwrites(call, call.operands);
-const overwritesLast = (call: Call) => overwrites(call, call.operands.slice(-1));
+/** The last operand, or one before it if those after it can come to nothing. */
+const destinations = ({ operands }: Call) =>
+  operands.slice(operands.findLastIndex(({ becomes }) => becomes === 'one'));
+const overwritesLast = (call: Call) => overwrites(call, destinations(call));
 
 function moves(call: Call) {
   const sources = hasFlag(call, '-t') ? call.operands : call.operands.slice(0, -1);
@@ -39,10 +42,10 @@ function copiesBlocks(call: Call) {
   return overwrites(call, targets);
 }
 
-const isRemote = ({ text }: Word) => /^[^/]*:/.test(text);
+const isRemote = (word: Word) => someWordFits([word], /^[^/]*:/);
 
 function synchronizes(call: Call) {
-  const target = call.survey.pathsOf(call.operands.slice(-1));
+  const target = call.survey.pathsOf(destinations(call));
   if (call.operands.some(isRemote)) return byPurpose.egress;
   if (hasFlag(call, '--delete') && target.some(isVitalFolder)) return judgeRemoval(target, true);
   return undefined;
@@ -82,15 +85,15 @@ export const files: Table = {
   'readelf size': shows(),
   'nm objdump otool': reads('-C -D -d -g -h -t -T -u -x -s -S -L -p --demangle --defined-only', {
     // `@file` holds more flags.
-    check: ({ args }) => (args.some(({ text }) => text.startsWith('@')) ? runsCode : undefined),
+    check: ({ args }) => (someWordFits(args, /^@/) ? runsCode : undefined),
   }),
   'zcat bzcat xzcat zipinfo': shows(),
 
   'mkdir rmdir touch mktemp mkfifo ln link patch csplit dos2unix unix2dos': edits,
   split: { ...edits, when: { '--filter': runsCode } },
   rename: { does: runsCode },
-  'rm unlink chmod chown chgrp chattr setfacl': { ...edits, check: removes },
-  'shred truncate': { ...edits, check: overwritesOperands },
+  'rm unlink shred truncate chmod chown chgrp chattr setfacl': { ...edits, check: removes },
+
   tee: {
     does: unproven('writes to a file'),
     forms: [

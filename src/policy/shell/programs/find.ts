@@ -5,7 +5,7 @@ import {
   globMatches,
   LISTED,
   literal,
-  mayHideFlag,
+  mayHideBareFlag,
   namesIn,
   type Shape,
   STAR,
@@ -76,7 +76,7 @@ function checkFind({ args, run, survey }: Call): Finding {
         args[i]?.text === ';' || (args[i]?.text === '+' && args[i - 1]?.text === '{}');
       while (i < args.length && !ends()) i++;
       const command = args.slice(start, i);
-      if (command.some((each) => couldBe(each, [';']))) finding = combine(finding, hidden);
+      if (command.some((each) => couldBe(each, [';', '+']))) finding = combine(finding, hidden);
       const becomes = args[i]?.text === '+' ? 'several' : 'one';
       items ??= found(args);
       run(fillIn(command, '{}', items).map((w) => (w.text === '{}' ? { ...w, becomes } : w)));
@@ -94,17 +94,16 @@ function checkFind({ args, run, survey }: Call): Finding {
       finding = combine(combine(finding, unproven('deletes files')), judgeRemoval(targets, true));
     } else if (word.text.startsWith('-') && !takesNothing.has(word.text)) {
       finding = combine(finding, unproven('has a flag that is not known to be harmless'));
-    } else if (mayHideFlag(word) && couldBe(word, actions)) {
+    } else if (mayHideBareFlag(word)) {
       finding = combine(finding, hidden);
     }
   }
   return finding;
 }
 
-function checkFd({ args, run }: Call) {
+function runForEachFile({ args, run }: Call): void {
   const start = args.findIndex(({ text }) => /^(?:-[a-zA-Z]*[xX]|--exec(?:-batch)?)$/.test(text));
   if (start >= 0) run(args.slice(start + 1));
-  return undefined;
 }
 
 export const find: Table = {
@@ -114,6 +113,6 @@ export const find: Table = {
      --unrestricted --case-sensitive --ignore-case --fixed-strings --absolute-path --follow --print0
      --full-path --max-depth= --min-depth= --type= --extension= --exclude= --size= --color=
      --changed-within= --changed-before= --max-results= --strip-cwd-prefix --version`,
-    { operands: 'names', check: checkFd },
+    { operands: 'names', runs: runForEachFile },
   ),
 };

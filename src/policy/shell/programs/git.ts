@@ -59,7 +59,7 @@ const discards = unproven('discards work that cannot be restored');
 const runsScript: Program = {
   does: runsCode,
   inOrder: true,
-  check: ({ operands, runScript }) => void runScript(operands.map((word) => word.text).join(' ')),
+  runs: ({ operands, runScript }) => runScript(operands.map((word) => word.text).join(' ')),
 };
 
 const subcommands: Table = {

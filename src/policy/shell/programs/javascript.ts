@@ -11,6 +11,7 @@ import {
   verifies,
   version,
 } from '../program.js';
+import { literal } from '../word.js';
 import { interpreter } from './interpreters.js';
 
 const withVersion = { forms: version('-v --version') };
@@ -129,8 +130,8 @@ export const javascript: Table = {
         ...verifies,
         inOrder: true,
         prefixOperands: 1,
-        check: ({ operands: [workspace, ...rest], run }) =>
-          void (workspace && run([{ ...workspace, text: 'yarn', known: true }, ...rest])),
+        runs: ({ operands, run }) =>
+          run(operands.length > 1 ? [literal('yarn'), ...operands.slice(1)] : []),
       },
       workspaces: { does: runsCode },
       global: egress,

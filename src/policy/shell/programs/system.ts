@@ -1,6 +1,7 @@
 import { byPurpose, destructive, dumpsEnvironment, mutating, unproven } from '../finding.js';
 import { type Call, informs, operates, type Program, reads, type Table } from '../program.js';
 import { holdsSecret } from '../variables.js';
+import { someWordFits } from '../word.js';
 
 const names = { operands: 'names' } as const;
 const formatsDisk: Program = { does: destructive('erases a disk') };
@@ -42,8 +43,8 @@ export const system: Table = {
     {
       ...names,
       // As a letter without a dash, `e` adds each process's environment.
-      check: ({ operands: [letters] }) =>
-        /^[a-zA-Z]*e/.test(letters?.text ?? '') ? dumpsEnvironment : undefined,
+      check: ({ operands }) =>
+        someWordFits(operands, /^[a-df-zA-Z]*e[a-zA-Z]*$/) ? dumpsEnvironment : undefined,
     },
   ),
   top: reads('-b -c -H -n= -l= -d= -p= -o= -u=', names),

@@ -6,9 +6,9 @@ import {
   runsCode,
   unproven,
 } from '../finding.js';
-import { type FlagList, valuesOf } from '../options.js';
+import { type FlagList, hasFlag, valuesOf } from '../options.js';
 import { type Call, edits, informs, type Program, reads, shows, type Table } from '../program.js';
-import { textsOf } from '../word.js';
+import { mayHideBareFlag, someWordFits, textsOf } from '../word.js';
 import { judgeAwkProgram } from './awk.js';
 import { judgeSedScript } from './sed.js';
 
@@ -34,10 +34,12 @@ const programmed = (
 });
 
 const judgeQuery = (query: string) => {
-  if (/(?<![.\w"])(?:(?:str)?env|envsubst)\b|\$\s*ENV\b/.test(query)) return dumpsEnvironment;
+  if (/(?<![.\w"])(?:(?:str)?env|envsubst)\b(?!:)|\$\s*ENV\b/.test(query)) return dumpsEnvironment;
   const opens = /(?<![.\w"])(?:import|include|load\w*|eval|system)\b\s*["(]/.test(query);
   return opens ? unproven('opens a file that its query names') : undefined;
 };
+
+const jq = programmed('', judgeQuery);
 
 const searches = {
   operands: 'pattern',
@@ -54,8 +56,7 @@ export const text: Table = {
   diff: shows('-x= -I= -U= -C= -W= --exclude= --label=', { recursive: true }),
   'base64 base32': reads('-d -D -i -w= --decode --wrap= --ignore-garbage'),
   'more less': reads('-N -S -R -F -X -n -r -i -#', {
-    check: ({ operands }) =>
-      operands.some(({ text }) => text.startsWith('+')) ? runsCode : undefined,
+    check: ({ operands }) => (someWordFits(operands, /^\+/) ? runsCode : undefined),
   }),
   'bat batcat': reads(
     '-n -p -P -A -l= -r= --plain --number --style= --language= --line-range= --color=',
@@ -123,12 +124,15 @@ export const text: Table = {
     inOrder: true,
     when: { '-f -e -E -i -l --file --source --exec --include --load': runsCode },
   }),
-  jq: reads(
-    `-r -j -c -n -s -e -a -R -S -C -M --raw-output --join-output --compact-output --null-input --slurp
-     --exit-status --raw-input --sort-keys --color-output --monochrome-output --tab --stream --seq
-     --indent= --arg== --argjson== --version`,
-    programmed('', judgeQuery),
-  ),
+  jq: shows('--indent= --arg== --argjson== -L=', {
+    ...jq,
+    check(call) {
+      const loads = hasFlag(call, '-f --from-file --rawfile --slurpfile --run-tests');
+      return loads || call.operands.some(mayHideBareFlag)
+        ? unproven('may load more than its input')
+        : jq.check?.(call);
+    },
+  }),
   yq: reads('-r -e -P -N -C -M -y -o= -p= -I= --output-format= --input-format= --version', {
     when: { '-i --inplace --in-place': edits.does },
     // Its query may follow a subcommand, or be left out.
@@ -137,10 +141,6 @@ export const text: Table = {
         (finding, word) => combine(finding, word.known ? judgeQuery(word.text) : runsCode),
         readOnly,
       ),
-  }),
-  xmllint: reads('--format --noout --nonet --xpath=', {
-    check: ({ operands }) =>
-      operands.some(({ text }) => text.includes('://')) ? runsCode : undefined,
   }),
   'vi vim nvim view ex ed nano emacs dc m4 sqlite3 duckdb gdb lldb': { does: runsCode },
   envsubst: { does: dumpsEnvironment },

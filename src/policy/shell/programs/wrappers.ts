@@ -1,6 +1,6 @@
 import { dumpsEnvironment, mutating, readOnly, runsCode, unproven } from '../finding.js';
 import { type FlagList, flagsIn, hasFlag, valuesOf } from '../options.js';
-import type { Call, Program, Table } from '../program.js';
+import { type Call, egress, type Program, type Table } from '../program.js';
 import { after, ANY, isGlob, literal, type Shape, type Word } from '../word.js';
 
 const passes = (flags: FlagList, rest?: Partial<Program>): Program => ({
@@ -45,7 +45,9 @@ export function fillIn(
     if (!word.text.includes(placeholder)) return word;
     const small = word.known && word.text.length < 256 && items.length <= 32;
     const shapes = small ? items.map((item) => word.text.split(placeholder).join(item)) : [ANY];
-    return { ...word, shapes, known: false };
+    // Or with `-I n`, the flag `-n` would be read as written.
+    const text = word.text.split(placeholder).join('{}');
+    return { ...word, text, shapes, known: false };
   });
 }
 
@@ -102,7 +104,7 @@ export const wrappers: Table = {
     does: runsCode,
     valued: '-c= --command= -s= -u= -g=',
     scriptFlags: '-c --command',
-    check: (call) => void (hasFlag(call, '-u') && call.run(call.operands)),
+    runs: (call) => call.run(hasFlag(call, '-u') ? call.operands : []),
   },
   time: passes('-p -v -l -a -f= -o= --format= --output= --verbose --portability', {
     when: { '-o --output': writesLog },
@@ -120,8 +122,9 @@ export const wrappers: Table = {
   flock: passes('-n -s -u -x -o -w= -E= -c= --nonblock --timeout= --command=', {
     does: writesLog,
     wraps: 1,
-    check: ({ operands: [, flag, script], runScript }) =>
-      void (script && /^(?:-c|--command)$/.test(flag?.text ?? '') && runScript(script.text)),
+    runs({ operands: [, flag, script], runScript }) {
+      if (script && /^(?:-c|--command)$/.test(flag?.text ?? '')) runScript(script.text);
+    },
   }),
   chroot: passes('--userspec=', { does: runsCode, wraps: 1 }),
   'strace ltrace valgrind fakeroot unshare nsenter firejail xvfb-run dotenv entr proxychains torsocks':
@@ -131,16 +134,12 @@ export const wrappers: Table = {
     valued: '-c= --command=',
     scriptFlags: '-c --command',
   },
-  'direnv mise asdf': {
+  direnv: { does: runsCode, subcommands: { exec: { does: runsCode, wraps: 1 } } },
+  'mise asdf': {
     does: unproven('changes which programs run'),
     subcommands: {
-      'install use upgrade plugin plugins': {
-        does: { ...runsCode, class: 'egress', purposes: ['egress'] },
-      },
-      'exec x': {
-        does: runsCode,
-        check: ({ operands, run, name }) => void run(operands.slice(name === 'direnv' ? 1 : 0)),
-      },
+      'install use upgrade plugin plugins': egress,
+      'exec x': { does: runsCode, wraps: 0 },
     },
   },
   xargs: passes(
@@ -160,9 +159,8 @@ export const wrappers: Table = {
   },
   'hyperfine concurrently': {
     does: runsCode,
-    check({ operands, runScript }) {
+    runs({ operands, runScript }) {
       for (const { text } of operands) runScript(text);
-      return undefined;
     },
   },
 };

@@ -1,4 +1,4 @@
-import express, { Router } from 'express';
+import express, { Router, type Response } from 'express';
 import { packagePath } from '../config/package-path.js';
 
 // npm gives every file the same date, so a validator made from it would outlive an upgrade.
@@ -10,9 +10,16 @@ export function pages(): Router {
   for (const name of ['console', 'docs']) {
     const root = packagePath(`dist/web/${name}`);
     const path = `/_postern/${name}`;
-    router.get(path, (_req, res) => res.sendFile('index.html', { root, ...uncached }));
+    router.get(path, (_req, res) => keepApart(res).sendFile('index.html', { root, ...uncached }));
     router.get([`${path}/`, `${path}/index.html`], (_req, res) => res.redirect(`../${name}`));
     router.use(path, express.static(root, { redirect: false, ...uncached }));
   }
   return router;
+}
+
+/** The upstream's pages share this origin. One that framed or opened ours could read a typed token. */
+function keepApart(res: Response): Response {
+  return res
+    .append('Content-Security-Policy', "frame-ancestors 'none'")
+    .set('Cross-Origin-Opener-Policy', 'noopener-allow-popups');
 }

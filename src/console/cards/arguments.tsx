@@ -5,13 +5,14 @@ import { Text } from '../parts/text.js';
 import { indentJson } from './indent-json.js';
 
 const ARGUMENTS_A_STEP = 40;
+const SHORT_CHARACTERS = 60;
 const FIRST_CHARACTERS = 2000;
-const CHARACTERS_A_STEP = 50_000;
+const CHARACTERS_A_STEP = 20_000;
 
 export function Arguments({ card }: { card: Card }) {
   // Not JSON.parse, which would show 9007199254740993 as 9007199254740992.
   const values = useMemo(() => parseJson(card.subject, Infinity) as JsonObject, [card.subject]);
-  const names = useMemo(() => Object.keys(values), [values]);
+  const names = useMemo(() => shortOnesFirst(values), [values]);
   const [shown, setShown] = useState(ARGUMENTS_A_STEP);
 
   return (
@@ -40,6 +41,16 @@ export function Arguments({ card }: { card: Card }) {
   );
 }
 
+/** So that a long text cannot push a recipient or a path out of view. */
+function shortOnesFirst(values: JsonObject): string[] {
+  const isLong = (name: string) => {
+    const value = values[name];
+    return typeof value === 'string' ? value.length > SHORT_CHARACTERS : typeof value === 'object';
+  };
+  const names = Object.keys(values);
+  return names.filter((name) => !isLong(name)).concat(names.filter(isLong));
+}
+
 function Argument({ values, name }: { values: JsonObject; name: string }) {
   const value = values[name] ?? null;
   const isText = typeof value === 'string';
@@ -61,7 +72,7 @@ function Excerpt({ text, layOut }: { text: string; layOut?: (text: string) => st
   const [shown, setShown] = useState(FIRST_CHARACTERS);
   const excerpt = useMemo(() => {
     const start = text.slice(0, shown);
-    return <Text>{layOut?.(start) ?? start}</Text>;
+    return <Text toItsEnd={start === text}>{layOut?.(start) ?? start}</Text>;
   }, [text, shown]);
   return (
     <>

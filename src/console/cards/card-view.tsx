@@ -1,6 +1,6 @@
 import { useAccount } from '../account.js';
 import { Badge, Failure, Loading } from '../parts/notice.js';
-import { Names, Text } from '../parts/text.js';
+import { Names, Prose, Text } from '../parts/text.js';
 import { Moment, TimeLeft } from '../parts/time.js';
 import { useLoad } from '../requests.js';
 import { sessionLink, type CardAddress } from '../route.js';
@@ -60,13 +60,12 @@ export function CardView({ address: { sessionId, id }, live, next }: Props) {
       </header>
 
       <h3>Why it asks</h3>
-      <p class="reason">
-        <Text>{card.hicReason}</Text>
+      <p>
+        <Prose>{card.hicReason}</Prose>
       </p>
       {card.taintSources.length > 0 && (
         <p class="callout warn">
-          <strong>Tainted.</strong> The agent has read untrusted output from{' '}
-          <Names names={card.taintSources} />, so this call may be someone else's idea.
+          <strong>Tainted</strong> by <Names names={card.taintSources} />
         </p>
       )}
 

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Card, GrantScope } from '../../client/index.js';
 import { useAccount } from '../account.js';
 import { Fault } from '../parts/notice.js';
-import { Text } from '../parts/text.js';
+import { Prose } from '../parts/text.js';
 import { useAction } from '../requests.js';
 import { cardLink, type CardAddress } from '../route.js';
 import { cardStates } from './states.js';
@@ -57,26 +57,14 @@ export function Decide({ card, state, next, onAnswered }: Props) {
   return (
     <footer class="decide">
       {open ? (
-        <>
-          <div class="buttons">
-            <button class="primary" {...answer(true)}>
-              Allow once
-            </button>
-            <button class="danger" {...answer(false)}>
-              Decline
-            </button>
-          </div>
-          {card.alwaysOptions.map((scope) => (
-            <div class="always" key={scope}>
-              <button aria-describedby={`scope-${scope}`} {...answer(true, scope)}>
-                {scopeNames[scope]}
-              </button>
-              <p id={`scope-${scope}`}>
-                <Text>{card.alwaysDescriptions[scope] ?? scope}</Text>.
-              </p>
-            </div>
-          ))}
-        </>
+        <div class="buttons">
+          <button class="primary" {...answer(true)}>
+            Allow once
+          </button>
+          <button class="danger" {...answer(false)}>
+            Decline
+          </button>
+        </div>
       ) : (
         <div class={`callout outcome ${tone}`} role="status" tabIndex={-1} ref={outcome}>
           <p>
@@ -86,6 +74,17 @@ export function Decide({ card, state, next, onAnswered }: Props) {
         </div>
       )}
       <Fault error={error} />
+      {open &&
+        card.alwaysOptions.map((scope) => (
+          <div class="always" key={scope}>
+            <button aria-describedby={`scope-${scope}`} {...answer(true, scope)}>
+              {scopeNames[scope]}
+            </button>
+            <p id={`scope-${scope}`}>
+              <Prose>{card.alwaysDescriptions[scope] ?? scope}</Prose>.
+            </p>
+          </div>
+        ))}
     </footer>
   );
 }

@@ -6,8 +6,10 @@ import { Text } from './text.js';
 export type Tone = 'plain' | 'good' | 'warn' | 'bad';
 
 export function explain(error: unknown): string {
-  const unreachable = error instanceof PosternError && error.code === 'unreachable';
-  return unreachable ? 'The gateway cannot be reached. Check your connection.' : messageOf(error);
+  if (!(error instanceof PosternError) || !error.tryLater) return messageOf(error);
+  // A proxy's own error page says no more than silence does.
+  const fromGateway = error.problem.requestId !== undefined;
+  return fromGateway ? error.message : 'The gateway cannot be reached. Try again in a moment.';
 }
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }) {

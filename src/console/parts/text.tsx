@@ -1,17 +1,30 @@
 import type { ComponentChild } from 'preact';
 import { visible } from '../../core/text.js';
 
-/** Runs that may hide something: all but printable ASCII and line breaks, or white space at the end. */
-const suspect = /[^ -~\n]+|[ \n]$/gu;
+interface Props {
+  readonly children: string;
+  /** The text is a whole value, in which a last space or line break matters too. */
+  readonly toItsEnd?: boolean;
+}
+
+/** Thousands of elements in one paragraph would freeze the page, so the rest share one. */
+const MAX_MARKS = 200;
 
 /** Someone else's text. What cannot be seen is shown as a marked escape, unlike a typed one. */
-export function Text({ children: text }: { readonly children: string }) {
+export function Text({ children: text, toItsEnd }: Props) {
   const parts: ComponentChild[] = [];
-  let shownTo = 0;
-  for (const { 0: run, index } of text.matchAll(suspect)) {
-    if (run !== ' ' && visible(run) === run) continue;
-    parts.push(text.slice(shownTo, index), ...marked(run));
-    shownTo = index + run.length;
+  let [shownTo, marks] = [0, 0];
+  for (const { 0: character, index } of text.matchAll(
+    toItsEnd ? /[^ -~\n]|[ \n]$/gu : /[^ -~\n]/gu,
+  )) {
+    const escape = character === ' ' ? '\\u{20}' : visible(character);
+    if (escape === character) continue;
+    const isLast = ++marks === MAX_MARKS;
+    const escaped = isLast ? text.slice(index).split('\n').map(visible).join('\n') : escape;
+    const kind = /[ \t\r\n]/.test(character) && !isLast ? 'spacing' : undefined;
+    parts.push(text.slice(shownTo, index), <mark class={kind}>{escaped}</mark>);
+    shownTo = isLast ? text.length : index + character.length;
+    if (isLast) break;
   }
   return (
     <bdi>
@@ -21,25 +34,21 @@ export function Text({ children: text }: { readonly children: string }) {
   );
 }
 
-function marked(run: string): ComponentChild[] {
-  // Only an escape has ASCII in it, as the run had none but white space.
-  const escaped = run === ' ' ? '\\u{20}' : visible(run);
-  return escaped
-    .split(/([!-~]+)/)
-    .map((part, i) => (i % 2 === 0 ? part : <mark title="A hidden character">{part}</mark>));
+/** A sentence of the gateway's, with code in backticks. Code that has its own is left as it is. */
+export function Prose({ children: text }: Props) {
+  const parts = text.split(/(?<!\S)`([^`\s][^`]*)`(?![^\s,.:;])/);
+  if (parts.some((part) => part.includes('`'))) return <Text>{text}</Text>;
+  return <>{parts.map((part, i) => (i % 2 === 0 ? <Text>{part}</Text> : <Code>{part}</Code>))}</>;
 }
 
 export function Names({ names }: { readonly names: readonly string[] }) {
+  return <>{names.map((name, i) => [i > 0 && ', ', <Code>{name}</Code>])}</>;
+}
+
+function Code({ children }: Props) {
   return (
-    <>
-      {names.map((name, i) => (
-        <>
-          {i > 0 && ', '}
-          <code>
-            <Text>{name}</Text>
-          </code>
-        </>
-      ))}
-    </>
+    <code class="in-order">
+      <Text>{children}</Text>
+    </code>
   );
 }

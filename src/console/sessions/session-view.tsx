@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import type { Grant, Session } from '../../client/index.js';
 import { useAccount } from '../account.js';
 import { Failure, Fault, Loading } from '../parts/notice.js';
-import { Names, Text } from '../parts/text.js';
+import { Names, Prose, Text } from '../parts/text.js';
 import { Moment } from '../parts/time.js';
 import { useAction, useLoad } from '../requests.js';
 import { Timeline } from './timeline.js';
@@ -113,8 +113,11 @@ function Grants(props: { sessionId: string; grants: Grant[]; onRevoked: () => vo
         {props.grants.map(({ id, scope, summary }) => (
           <li key={id}>
             <p id={id}>
-              {scope === 'call' && 'Exactly this call: '}
-              <Text>{summary}</Text>
+              {scope === 'call' ? (
+                <Text>{`Exactly this call: ${summary}`}</Text>
+              ) : (
+                <Prose>{summary}</Prose>
+              )}
             </p>
             <button
               aria-describedby={id}

@@ -77,7 +77,7 @@ function Entry({ record, sessionId }: { record: AuditRecord; sessionId: string }
       </div>
       {why && (
         <p class="muted">
-          <Text>{why}</Text>
+          <Text>{record.kind === 'grant' ? why.replace(/^grant_\S+: /, '') : why}</Text>
         </p>
       )}
       {subject && (

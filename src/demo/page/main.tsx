@@ -30,15 +30,16 @@ function explain(error: unknown): string {
   return error.tryLater ? `Try later. ${error.message}` : error.message;
 }
 
-/** The newest card that waits on this page's conversation. */
+/** The newest card that the scripted agent has raised. */
 function useOpenCard(): Card | undefined {
   const [card, setCard] = useState<Card>();
   useEffect(() => {
     const follow = async () => {
       for await (const event of postern.followCards()) {
-        if (event.type !== 'card') continue;
-        const { name } = await postern.getSession(event.card.sessionId);
-        if (name?.includes(conversation)) setCard(event.card);
+        if (event.type !== 'card' || !event.card.tool.endsWith('/send_email')) continue;
+        const { card: changed } = event;
+        const isNew = changed.state === 'pending';
+        setCard((shown) => (isNew || shown?.callId === changed.callId ? changed : shown));
       }
     };
     // The same fault shows when a message is sent.
@@ -82,7 +83,7 @@ function Chat() {
             {text} {kind === 'tool' && <Outcome outcome={outcome} />}
           </p>
         ))}
-        {card && <Waiting card={card} />}
+        {busy && card && <Waiting card={card} />}
       </div>
       <form onSubmit={(event) => void send(event)}>
         <input

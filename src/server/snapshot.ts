@@ -48,7 +48,7 @@ export async function snapshotOf(
       before?.settings.limits.requests_per_minute === limits.requests_per_minute
         ? before?.rateLimit
         : await rateLimitOf(limits.requests_per_minute, parts),
-    mcp: await mountsOf(compiled.settings, parts),
+    mcp: await mountsOf(compiled, parts),
   };
 }
 
@@ -66,11 +66,15 @@ async function policyOf({ guard, limits }: Settings): Promise<Policy | undefined
   return loadPolicy(guard.policy, { limits });
 }
 
-async function mountsOf(settings: Settings, { service, store, upstreams, keyRing }: Parts) {
-  if (settings.mcp.length === 0 || !settings.guard || !service || !store) return undefined;
+async function mountsOf(
+  { settings, policy }: Compiled,
+  { service, store, upstreams, keyRing }: Parts,
+) {
+  if (settings.mcp.length === 0 || !settings.guard || !policy || !service || !store)
+    return undefined;
   const { mcp } = await import('../adapters/mcp/index.js');
   const callTtlMs = settings.guard.call_ttl_ms;
-  return mcp(settings, { guard: service.guard, store, upstreams, keyRing, callTtlMs });
+  return mcp(settings, { guard: service.guard, store, upstreams, keyRing, policy, callTtlMs });
 }
 
 async function rateLimitOf(perMinute: number | undefined, { store, log }: Parts) {

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import {
   createMcpHandler,
-  Server,
+  McpServer,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { onCleanup } from './cleanup.js';
@@ -12,12 +12,13 @@ import { startRecorder } from './servers.js';
 export const mcpRevisions = ['2025-06-18', '2025-11-25', '2026-07-28'];
 
 /**
- * A server of the official SDK that speaks one revision alone, for the current test. Each of
+ * A server of the official SDK that speaks one revision and any `olderRevisions`, for the current test. Each of
  * `tools` is what `tools/list` shows, plus an optional `run(args, context)` that gives its result.
- * `extend(server)` adds handlers for further `capabilities`.
+ * `extend(server)` adds handlers for further `capabilities`. A `resumable` one gives events ids.
  */
 export async function startMcpServer({
   revision = '2026-07-28',
+  olderRevisions = [],
   name = 'files',
   tools = [],
   pageSize = Infinity,
@@ -25,12 +26,14 @@ export async function startMcpServer({
   token = undefined,
   capabilities = {},
   extend = undefined,
+  extensions = [],
+  resumable = false,
 } = {}) {
   const calls = [];
   const build = (options) => {
-    const server = new Server(
+    const { server } = new McpServer(
       { name, version: '1' },
-      { capabilities: { tools: {}, ...capabilities }, ...options },
+      { capabilities: { tools: {}, ...capabilities }, extensions, ...options },
     );
     server.setRequestHandler('tools/list', ({ params }) => {
       const start = Number(params?.cursor ?? 0);
@@ -51,7 +54,9 @@ export async function startMcpServer({
     return server;
   };
   const answer =
-    revision < '2026' ? withSessions(build, revision, replies) : stateless(build, replies);
+    revision < '2026'
+      ? withSessions(build, { revisions: [revision, ...olderRevisions], replies, resumable })
+      : stateless(build, replies);
 
   const recorder = await startRecorder(async ({ method, url, headers, body }, res) => {
     if (token && headers.authorization !== `Bearer ${token}`) return res.writeHead(401).end();
@@ -74,7 +79,7 @@ function stateless(build, replies) {
   return (request) => handler.fetch(request);
 }
 
-function withSessions(build, revision, replies) {
+function withSessions(build, { revisions, replies, resumable }) {
   const sessions = new Map();
   return async (request) => {
     const id = request.headers.get('mcp-session-id');
@@ -83,11 +88,26 @@ function withSessions(build, revision, replies) {
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       enableJsonResponse: replies === 'json',
+      ...(resumable && { eventStore: eventStore(), retryInterval: 10 }),
       onsessioninitialized: (opened) => void sessions.set(opened, transport),
       onsessionclosed: (closed) => void sessions.delete(closed),
     });
     onCleanup(() => transport.close());
-    await build({ supportedProtocolVersions: [revision] }).connect(transport);
+    await build({ supportedProtocolVersions: revisions }).connect(transport);
     return transport.handleRequest(request);
+  };
+}
+
+function eventStore() {
+  const events = [];
+  return {
+    storeEvent: async (stream, message) => String(events.push({ stream, message })),
+    async replayEventsAfter(lastId, { send }) {
+      const { stream } = events[lastId - 1];
+      for (let i = Number(lastId); i < events.length; i++) {
+        if (events[i].stream === stream) await send(String(i + 1), events[i].message);
+      }
+      return stream;
+    },
   };
 }

@@ -65,10 +65,10 @@ export const textOf = (result) => result.content.map((block) => block.text).join
 export const refusalOf = (result) => result._meta?.['postern/refusal'];
 
 /** The official client, speaking one revision, for the current test. */
-export async function connect(url, token, revision, { capabilities, headers, prepare } = {}) {
+export async function connect(url, token, revision, { headers, prepare, ...options } = {}) {
   const client = new Client(
     { name: 'test', version: '1' },
-    { capabilities, ...(revision > '2026' && { versionNegotiation: { mode: 'auto' } }) },
+    { ...options, ...(revision > '2026' && { versionNegotiation: { mode: 'auto' } }) },
   );
   prepare?.(client);
   const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } };
@@ -126,4 +126,15 @@ export function sendEvents(res, ...parts) {
     res.write(typeof part === 'string' ? part : `data: ${JSON.stringify(part)}\n\n`);
   }
   return res;
+}
+
+/** Takes the sanitizer's offer for the next call of `customer`, so that its result is held. */
+export async function confine({ session }, denial) {
+  const { id } = refusalOf(denial).offers.find(({ kind }) => kind === 'sanitizer');
+  expect((await session.agent.post(`${session.path}/remedies/${id}`)).status).toBe(200);
+}
+
+export async function outcomesIn(session) {
+  const records = await session.records();
+  return records.filter(({ kind }) => kind === 'outcome').map(({ event }) => event);
 }

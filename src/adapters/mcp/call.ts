@@ -3,7 +3,7 @@ import { canonicalJson, parseJson, stringifyJson, type JsonObject } from '../../
 import type { RunnableRelease, ToolCall } from '../../guard/types.js';
 import { invalid, placeArguments, readCall } from './call-request.js';
 import { refusalReply, type CallThread, type Opening } from './call-screen.js';
-import type { McpCaller } from './cancellations.js';
+import type { McpCaller } from './open-calls.js';
 import type { ClientRequest } from './client-message.js';
 import { HeldScreen } from './held-screen.js';
 import { findMirrors, paramHeaders, standardHeaders } from './mirrored-headers.js';
@@ -22,9 +22,9 @@ export function screenFor(visit: Visit, thread: CallThread, opening?: Opening): 
 
 /** Puts a call before the guard. What it refuses is answered in words for the model. */
 export function serveCall(visit: Visit, request: ClientRequest, method: CallMethod): Promise<void> {
-  const { guard, cancellations } = visit.services;
+  const { guard, openCalls } = visit.services;
   const isRemedy = method === 'tools/call' && request.params.name === REMEDY_TOOL;
-  return cancellations.during(visit, request.id, async (caller) => {
+  return openCalls.during(visit, request.id, async (caller) => {
     try {
       if (isRemedy && guard.hasOffers()) await takeOffer(visit, request, caller);
       else await runCall(visit, request, method, caller);
@@ -70,7 +70,8 @@ async function runCall(
   const { progressToken } = objectAt(request.params, '_meta');
   const call: Call = { method, release: sealable, progressToken };
   const thread = { request: requestOf(request, call), call };
-  const sentAs = (caller.sentAs = thread.request.sentAs);
+  const { sentAs } = thread.request;
+  caller.running = { release, sentAs };
 
   let { params } = request;
   if (released !== args) params = placeArguments(method, params, released);

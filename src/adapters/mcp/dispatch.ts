@@ -79,9 +79,7 @@ function serveOneWay(visit: Visit, message: ClientMessage): Promise<void> {
     );
   }
   const isCancel = method === 'notifications/cancelled';
-  const requestId = isCancel
-    ? visit.services.cancellations.cancel(visit, params.requestId)
-    : undefined;
+  const requestId = isCancel ? visit.services.openCalls.cancel(visit, params.requestId) : undefined;
   if (requestId === undefined) return pass(visit, message, {});
   return pass(visit, message, {}, { params: withMembers(params, { requestId }) });
 }

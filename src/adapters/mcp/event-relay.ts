@@ -93,7 +93,8 @@ export class EventRelay implements Framing {
 
   /** Else the server would wait for the answer to a request that no client saw. */
   async #turnDown(id: RequestId): Promise<void> {
-    const message = 'Postern passes a request on only within a call whose result is not confined.';
+    const message =
+      'Postern passes on only a request that it can attribute to a call, and none of a confined call.';
     const body = responseText(id, { error: { code: errorCodes.methodNotFound, message } });
     await hold(await this.visit.send({ body }), 0);
   }

@@ -23,8 +23,13 @@ export function eventReader(): (bytes: Buffer) => StreamPart[] {
       if (type === 'max-buffer-size-exceeded') throw unreadable();
     },
   });
+  let endedInReturn = false;
   return (bytes) => {
-    parser.feed(decoder.decode(bytes, { stream: true }));
+    // The parser would keep a final CR back, in case an LF follows, and with it a whole event.
+    const text = decoder.decode(bytes, { stream: true });
+    const fresh = endedInReturn && text.startsWith('\n') ? text.slice(1) : text;
+    if (text !== '') endedInReturn = text.endsWith('\r');
+    parser.feed(fresh.endsWith('\r') ? `${fresh}\n` : fresh);
     return parts.splice(0);
   };
 }

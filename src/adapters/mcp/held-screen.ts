@@ -5,7 +5,7 @@ import { derivedReply, isAllText } from './derivation.js';
 import { errorCodes, objectAt } from './protocol.js';
 import { isDecision, refusedResult, responseText, type Reply } from './replies.js';
 import { exactly, type ServerMessage } from './server-message.js';
-import { bareTask, isTaskEnd } from './tasks.js';
+import { bareTask, isTaskEnd, renameTask } from './tasks.js';
 
 /** For a call whose result is confined: no text of the server's leaves but a sanitizer's answer. */
 export class HeldScreen extends CallScreen {
@@ -48,9 +48,12 @@ export class HeldScreen extends CallScreen {
     const body = isAllText(original) ? stringifyJson(original) : undefined;
     const verdict = await this.report(this.outcomeOf(reply), body);
     if (verdict.action === 'pass') return failed ? { error: original } : { result: original };
-    const { call, request } = this.thread;
+    const { call, request, task } = this.thread;
     const form = { method: call.method, modern: request.modern, failed };
-    return derivedReply(verdict.body, { ...form, isError: original.isError === true });
+    const derived = derivedReply(verdict.body, { ...form, isError: original.isError === true });
+    return task && 'result' in derived
+      ? { result: renameTask(derived.result, task.sealed) }
+      : derived;
   }
 
   async #pause({ inputRequests, requestState: state }: JsonObject): Promise<Reply> {

@@ -6,20 +6,20 @@ import { Refusal } from '../../core/errors.js';
 import { originMatcher } from '../../core/origins.js';
 import type { Guard } from '../../guard/types.js';
 import type { McpTarget } from '../../proxy/routes.js';
-import { Cancellations } from './cancellations.js';
+import { OpenCalls } from './open-calls.js';
 import { readClientMessage } from './client-message.js';
 import { endSession, serveMessage, serveStream } from './dispatch.js';
 import { metadataOf, metadataRoutes } from './metadata.js';
 import { Visit, type Services } from './visit.js';
 
 /** A guard outlasts reloads, and so do the calls that wait in it. */
-const cancellationsOf = new WeakMap<Guard, Cancellations>();
+const openCallsOf = new WeakMap<Guard, OpenCalls>();
 
 /** Serves MCP mounts over Streamable HTTP, and their OAuth metadata. */
-export function mcp(settings: Settings, parts: Omit<Services, 'cancellations'>): RequestHandler {
-  const cancellations = cancellationsOf.get(parts.guard) ?? new Cancellations();
-  cancellationsOf.set(parts.guard, cancellations);
-  const services = { ...parts, cancellations };
+export function mcp(settings: Settings, parts: Omit<Services, 'openCalls'>): RequestHandler {
+  const openCalls = openCallsOf.get(parts.guard) ?? new OpenCalls();
+  openCallsOf.set(parts.guard, openCalls);
+  const services = { ...parts, openCalls };
   const described = new Map(metadataRoutes(settings).map(({ match, mount }) => [match, mount]));
   // Never the request's own host: after DNS rebinding, that is the attacker's.
   const own = settings.public_url === undefined ? [] : [new URL(settings.public_url).origin];

@@ -1,8 +1,10 @@
 import { stringifyJson, type JsonObject } from '../../core/json.js';
+import { globsOverlap } from '../../policy/glob.js';
 import { describeServed, listCallable } from './catalog.js';
 import { objectAt } from './protocol.js';
 import { responseText } from './replies.js';
 import { exactly, type ServerMessage } from './server-message.js';
+import { namedTask } from './tasks.js';
 import type { Screen, Thread } from './thread.js';
 import type { Visit } from './visit.js';
 
@@ -21,16 +23,17 @@ const signals = new Map([
   ['notifications/cancelled', ['requestId']],
 ]);
 
-/** For an answer that belongs to no call. A log or a request on it might, so it is dropped. */
+/** For an answer that belongs to no call. A log on it might, so it is dropped. */
 export class OpenScreen implements Screen {
   constructor(
     private readonly visit: Visit,
     readonly thread: Thread,
   ) {}
 
-  aside({ value }: ServerMessage): string | undefined {
+  aside(message: ServerMessage): Promise<string | undefined> | string | undefined {
+    const { value } = message;
     const kept = signals.get(value.method as string);
-    if (!kept) return undefined;
+    if (!kept) return 'id' in value ? this.#attribute(message) : undefined;
     const given = objectAt(value, 'params');
     const params = pick(given, kept);
     const _meta = pick(objectAt(given, '_meta'), [SUBSCRIPTION]);
@@ -60,6 +63,24 @@ export class OpenScreen implements Screen {
 
   abandon(): undefined {
     return undefined;
+  }
+
+  /**
+   * The official SDK asks for input on the listening stream, and does not say for which call. So the
+   * request passes the check of each that is running. Where a call could be confined, none passes:
+   * that call may be running on another replica.
+   */
+  async #attribute({ text, value }: ServerMessage): Promise<string | undefined> {
+    const { guard, openCalls, policy } = this.visit.services;
+    const tools = [`mcp/${this.visit.mount.name.toLowerCase()}/`, ''];
+    const mayConfine = policy.confined.all.some(({ selector }) =>
+      globsOverlap(selector.name, tools),
+    );
+    if (mayConfine || namedTask(objectAt(value, 'params')) !== undefined) return undefined;
+    const running = openCalls.running(this.visit);
+    if (running.length === 0 || running.some(({ holdResult }) => holdResult)) return undefined;
+    for (const release of running) await guard.beforeBytes(release);
+    return text;
   }
 }
 

@@ -6,11 +6,12 @@ import { Refusal } from '../../core/errors.js';
 import { principalKey, type Principal } from '../../core/principal.js';
 import type { Guard, SessionChoice } from '../../guard/types.js';
 import type { KeyRing, Keys } from '../../identity/key-ring.js';
+import type { Policy } from '../../policy/index.js';
 import { send, type Answer } from '../../proxy/forward.js';
 import type { McpTarget } from '../../proxy/routes.js';
 import type { Upstreams } from '../../proxy/upstreams.js';
 import type { Store } from '../../store/types.js';
-import type { Cancellations } from './cancellations.js';
+import type { OpenCalls } from './open-calls.js';
 import { Seals } from './seals.js';
 
 export interface Services {
@@ -18,7 +19,8 @@ export interface Services {
   readonly store: Store;
   readonly upstreams: Upstreams;
   readonly keyRing: KeyRing;
-  readonly cancellations: Cancellations;
+  readonly openCalls: OpenCalls;
+  readonly policy: Policy;
   readonly callTtlMs: number;
 }
 

@@ -1,0 +1,69 @@
+import { HttpCaller } from '../../../middleware/caller.js';
+import type { Json } from '../../core/json.js';
+import type { Release } from '../../guard/types.js';
+import { beginEvents } from './events.js';
+import type { RequestId } from './protocol.js';
+import type { Visit } from './visit.js';
+
+/** The sender of a call, who may cancel it in another request. */
+export class McpCaller extends HttpCaller {
+  /** Once the call is released: its release, and the id that the upstream knows it by. */
+  running: { readonly release: Release; readonly sentAs: RequestId } | undefined;
+
+  constructor(
+    readonly visit: Visit,
+    readonly id: RequestId,
+  ) {
+    super(visit.req, visit.res);
+  }
+
+  /** A cancelled request gets no response. To the guard, its caller has gone. */
+  dismiss(): void {
+    const { res } = this.visit;
+    if (!res.headersSent) beginEvents(res).end();
+  }
+}
+
+/** The calls that this process is serving, by MCP session, for messages that name no stream. */
+export class OpenCalls {
+  readonly #callers = new Map<string, Set<McpCaller>>();
+
+  async during(visit: Visit, id: RequestId, serve: (caller: McpCaller) => Promise<void>) {
+    const key = keyOf(visit);
+    const caller = new McpCaller(visit, id);
+    const callers = this.#callers.get(key) ?? new Set();
+    this.#callers.set(key, callers.add(caller));
+    try {
+      await serve(caller);
+    } finally {
+      callers.delete(caller);
+      if (callers.size === 0) this.#callers.delete(key);
+    }
+  }
+
+  /** Stops a call that is not released yet. Of one that is, gives the id to tell the upstream. */
+  cancel(visit: Visit, id: Json | undefined): RequestId | undefined {
+    const callers = this.#beside(visit).filter((each) => each.id === id && isOwn(each, visit));
+    for (const caller of callers) if (!caller.running) caller.dismiss();
+    return callers.find(({ running }) => running)?.running?.sentAs;
+  }
+
+  /** The calls that run in an MCP session; none, if one belongs to another Postern session. */
+  running(visit: Visit): Release[] {
+    const callers = visit.mcpSession === undefined ? [] : this.#beside(visit);
+    if (!callers.every((each) => isOwn(each, visit))) return [];
+    return callers.flatMap(({ running }) => running?.release ?? []);
+  }
+
+  #beside(visit: Visit): McpCaller[] {
+    return [...(this.#callers.get(keyOf(visit)) ?? [])];
+  }
+}
+
+function isOwn(caller: McpCaller, { scope }: Visit): boolean {
+  return caller.visit.scope === scope;
+}
+
+function keyOf({ mount, scope, mcpSession }: Visit): string {
+  return mcpSession === undefined ? scope : `${mount.name} ${mcpSession}`;
+}

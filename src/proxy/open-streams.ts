@@ -14,16 +14,20 @@ interface Watch {
   readonly stream: Watched;
   dueAt: number;
   afterOutage: boolean;
+  /** In the list of watches. */
+  position: number;
 }
 
 const SWEEP_MS = 100;
 
 /**
  * Every response in progress; one whose head has left is an open stream. One timer serves them
- * all, so a short request costs an entry in a set.
+ * all, so a short request costs an entry in a list.
  */
 export class OpenStreams {
-  readonly #watches = new Set<Watch>();
+  // Not a Set: under churn its discarded tables keep finished requests alive until a full
+  // garbage collection, which slows every request.
+  readonly #watches: Watch[] = [];
   #sweeper: NodeJS.Timeout | undefined;
 
   get size(): number {
@@ -33,9 +37,10 @@ export class OpenStreams {
   watch(stream: Watched): void {
     const { res } = stream;
     if (res.destroyed) return;
-    const watch = { stream, dueAt: Date.now() + stream.recheckMs, afterOutage: false };
-    this.#watches.add(watch);
-    res.on('close', () => this.#watches.delete(watch));
+    const dueAt = Date.now() + stream.recheckMs;
+    const watch = { stream, dueAt, afterOutage: false, position: this.#watches.length };
+    this.#watches.push(watch);
+    res.on('close', () => this.#remove(watch));
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
   }
 
@@ -44,12 +49,12 @@ export class OpenStreams {
   }
 
   #open(): Watch[] {
-    return [...this.#watches].filter(({ stream }) => stream.res.headersSent);
+    return this.#watches.filter(({ stream }) => stream.res.headersSent);
   }
 
   #sweep(): void {
     const now = Date.now();
-    for (const watch of this.#watches) {
+    for (const watch of [...this.#watches]) {
       const { res, admission } = watch.stream;
       // A pipelined response that never got the socket has no `close` of its own.
       if (!res.socket && res.req.socket.destroyed) res.destroy().emit('close');
@@ -58,7 +63,7 @@ export class OpenStreams {
         this.#end(watch, new Refusal('invalid_token', 'The token has expired.'));
       } else if (now + SWEEP_MS > watch.dueAt) void this.#recheck(watch, admission);
     }
-    if (this.#watches.size > 0) return;
+    if (this.#watches.length > 0) return;
     clearInterval(this.#sweeper);
     this.#sweeper = undefined;
   }
@@ -81,6 +86,16 @@ export class OpenStreams {
   }
 
   #end(watch: Watch, refusal: Refusal): void {
-    if (this.#watches.delete(watch)) watch.stream.end(watch.stream.res, refusal);
+    if (this.#remove(watch)) watch.stream.end(watch.stream.res, refusal);
+  }
+
+  #remove(watch: Watch): boolean {
+    if (this.#watches[watch.position] !== watch) return false;
+    const last = this.#watches.pop();
+    if (last && last !== watch) {
+      last.position = watch.position;
+      this.#watches[last.position] = last;
+    }
+    return true;
   }
 }

@@ -143,6 +143,26 @@ describe('an open stream is checked again', () => {
   });
 });
 
+test('of many streams, revoking some ends those and no others', async () => {
+  const names = ['a', 'b', 'c', 'd', 'e'];
+  const auth = await startMockAuth({
+    tokens: Object.fromEntries(names.map((name) => [name, { user_id: name }])),
+  });
+  onCleanup(auth.close);
+  const upstream = await startServer((_, res) => res.writeHead(200, eventStream).flushHeaders());
+  const { open, call } = await startProxy(upstream, {
+    identity: { recheck_ms: 50, validate: { url: auth.url } },
+  });
+  const streams = {};
+  for (const as of names) streams[as] = follow(await open('GET /', { as }));
+
+  for (const [index, name] of ['b', 'e', 'a', 'c', 'd'].entries()) {
+    auth.revoke(name);
+    await streams[name].closed;
+    expect((await call('GET /_postern/metrics')).text).toContain(`open_streams ${4 - index}\n`);
+  }
+});
+
 test('a stream is counted while it is open, and told of a shutdown', async () => {
   const { call, stream, gateway } = await openStream();
   expect((await call('GET /_postern/metrics')).text).toMatch(/open_streams 1\n/);

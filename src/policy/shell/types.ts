@@ -42,13 +42,13 @@ export interface Classified {
   readonly commands: readonly ShellCommand[];
 }
 
-export interface OverLimit {
+interface OverLimit {
   readonly outcome: 'too_large';
   /** One sentence that names the limit. */
   readonly reason: string;
 }
 
-export type ShellVerdict = Classified | OverLimit;
+type ShellVerdict = Classified | OverLimit;
 
 /** A `[[policy.command]]` entry. `discover` declares the command read-only. */
 export interface CommandOverride {

@@ -1,12 +1,19 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
 import { Refusal } from './errors.js';
+import { abridge } from './text.js';
 
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
 export interface JsonObject {
   readonly [key: string]: Json;
 }
 
-type Container = Json[] | Record<string, Json>;
+/** Where the next value stands: at a key of an object, or at an index of an array. */
+interface Cursor {
+  readonly container: JsonObject;
+  position: string | number;
+}
+
+const SHOWN_KEY_LENGTH = 100;
 
 /**
  * Numbers that a double would respell, such as `9007199254740993` or `1.0`, by the object or array
@@ -31,47 +38,45 @@ export function decodeUtf8(bytes: Uint8Array): string {
 
 /** Parses JSON that every reader would read the same way: no duplicate keys, no lost digits. */
 export function parseJson(text: string, maxDepth: number): Json {
-  const root: Json[] = [];
-  const parents: Container[] = [];
-  let current: Container = root;
-  let key = '';
+  const { respellsNumbers } = inspect(text, maxDepth);
+  // It sizes each container to fit. Built member by member, `{"1000":0}` would take 12 KiB.
+  const value = JSON.parse(text) as Json;
+  if (respellsNumbers) rememberNumbers(text, value);
+  return value;
+}
 
-  const add = (value: Json) => {
-    if (Array.isArray(current)) current.push(value);
-    else setMember(current, key, value);
+/** Refuses at the first fault, before any value is built. */
+function inspect(text: string, maxDepth: number): { respellsNumbers: boolean } {
+  /** For each open container, the keys that it has had. */
+  const open: (Set<string> | undefined)[] = [];
+  let respellsNumbers = false;
+
+  const begin = () => {
+    if (open.push(undefined) <= maxDepth) return;
+    throw new Refusal(
+      'bad_request',
+      `The JSON is nested past the limit of ${maxDepth} levels (json_depth).`,
+    );
   };
-  const open = (container: Container) => {
-    if (parents.length >= maxDepth) {
-      throw new Refusal('bad_request', `The JSON is nested past the limit of ${maxDepth} levels.`);
-    }
-    add(container);
-    parents.push(current);
-    current = container;
-  };
-  const close = () => {
-    current = parents.pop() ?? root;
-  };
+  const end = () => void open.pop();
 
   visit(
     text,
     {
-      onObjectBegin: () => open({}),
-      onArrayBegin: () => open([]),
-      onObjectEnd: close,
-      onArrayEnd: close,
+      onObjectBegin: begin,
+      onArrayBegin: begin,
+      onObjectEnd: end,
+      onArrayEnd: end,
       onObjectProperty(name) {
-        if (Object.hasOwn(current, name)) {
-          throw new Refusal('bad_request', `The JSON has the key ${JSON.stringify(name)} twice.`);
+        const keys = (open[open.length - 1] ??= new Set());
+        if (keys.has(name)) {
+          const key = abridge(JSON.stringify(name), SHOWN_KEY_LENGTH);
+          throw new Refusal('bad_request', `The JSON has the key ${key} twice.`);
         }
-        key = name;
+        keys.add(name);
       },
       onLiteralValue(value: Json, offset, length) {
-        if (typeof value === 'number') {
-          const written = text.slice(offset, offset + length);
-          const position = Array.isArray(current) ? current.length : key;
-          if (written !== String(value)) rememberNumber(current, position, written);
-        }
-        add(value);
+        respellsNumbers ||= respelled(text, value, offset, length) !== undefined;
       },
       onError(error, _offset, _length, line, column) {
         const place = `line ${line + 1}, column ${column + 1}`;
@@ -80,7 +85,47 @@ export function parseJson(text: string, maxDepth: number): Json {
     },
     { disallowComments: true },
   );
-  return root[0] ?? null;
+  return { respellsNumbers };
+}
+
+/** Walks `text` and its parsed `root` side by side. */
+function rememberNumbers(text: string, root: Json): void {
+  const parents: Cursor[] = [];
+  let current: Cursor = { container: { 0: root }, position: 0 };
+
+  const advance = () => {
+    if (typeof current.position === 'number') current.position++;
+  };
+  const begin = () => {
+    parents.push(current);
+    current = { container: current.container[current.position] as JsonObject, position: 0 };
+  };
+  const end = () => {
+    current = parents.pop() ?? current;
+    advance();
+  };
+
+  visit(text, {
+    onObjectBegin: begin,
+    onArrayBegin: begin,
+    onObjectEnd: end,
+    onArrayEnd: end,
+    onObjectProperty(name) {
+      current.position = name;
+    },
+    onLiteralValue(value: Json, offset, length) {
+      const written = respelled(text, value, offset, length);
+      if (written !== undefined) rememberNumber(current.container, current.position, written);
+      advance();
+    },
+  });
+}
+
+/** A literal as written, if it is a number that would be written another way. */
+function respelled(text: string, value: Json, offset: number, length: number): string | undefined {
+  if (typeof value !== 'number') return undefined;
+  const written = text.slice(offset, offset + length);
+  return written === String(value) ? undefined : written;
 }
 
 /** Compact JSON, with the numbers that `parseJson` read spelled as they were. */
@@ -147,12 +192,6 @@ function write(value: Json, sortKeys: boolean): string {
     members += `${members && ','}${JSON.stringify(key)}:${written?.get(key) ?? write(member, sortKeys)}`;
   }
   return `{${members}}`;
-}
-
-function setMember(object: Record<string, Json>, key: string, value: Json): void {
-  if (key !== '__proto__') object[key] = value;
-  // Assignment would set the prototype, and hide the member from the policy.
-  else Object.defineProperty(object, key, { value, enumerable: true, writable: true });
 }
 
 function rememberNumber(container: object, position: string | number, written: string): void {

@@ -131,6 +131,10 @@ describe('an error names the file, the key and the mend, and shows no secret', (
   test.each([
     [`token = "${SECRET}`, /:1:\d+: Invalid TOML/],
     [`a = "${SECRET}"\nb = ${SECRET}`, /:2:5: Invalid TOML/],
+    [`token =\u00a0"${SECRET}"`, /:1:\d+: .*no-break space/],
+    [`token = “${SECRET}”`, /:1:\d+: .*curly quotes/],
+    ['# Settings\rlisten = "a:1"\r', /bare carriage return/],
+    ['```toml\nlisten = "a:1"\n```', /:1:1: .*code fence/],
     [Buffer.from('\ufefflisten = "a:1"', 'utf16le'), /Save it as UTF-8/],
     [`lisen = "${SECRET}"`, /Unknown key "lisen"\. The keys here are: listen,/],
     ['[upstream]\nurl = "http://a"\ntimeout = 1', /upstream: Unknown key "timeout"/],

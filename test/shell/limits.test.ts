@@ -3,11 +3,17 @@ import { classifier } from './classifier.js';
 const classify = classifier();
 const nest = (open: string, close: string, depth: number) =>
   `${open.repeat(depth)}ls${close.repeat(depth)}`;
-const tooDeep = { outcome: 'too_large', reason: 'The command is nested more than 64 levels deep.' };
+const tooDeep = {
+  outcome: 'too_large',
+  reason: 'The command is nested more than 64 levels deep (shell_depth).',
+};
 
 test('size is counted in bytes, for a script and an argv alike', () => {
   const small = classifier({ maxBytes: 9 });
-  const tooLong = { outcome: 'too_large', reason: 'The command is over 9 bytes long.' };
+  const tooLong = {
+    outcome: 'too_large',
+    reason: 'The command is over 9 bytes long (shell_bytes).',
+  };
   expect(small('echo éé').outcome).toBe('classified');
   expect(small('echo ééé')).toEqual(tooLong);
   expect(small(['echo', 'ééé'])).toEqual(tooLong);

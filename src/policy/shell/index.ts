@@ -30,7 +30,7 @@ export function createClassifier(options: ClassifierOptions): Classifier {
     if (text.length > options.maxBytes || Buffer.byteLength(text) > options.maxBytes) {
       return {
         outcome: 'too_large',
-        reason: `The command is over ${options.maxBytes} bytes long.`,
+        reason: `The command is over ${options.maxBytes} bytes long (shell_bytes).`,
       };
     }
     try {

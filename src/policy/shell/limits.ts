@@ -1,7 +1,7 @@
 export class LimitPassed extends Error {}
 
 export const tooDeep = (maxDepth: number): LimitPassed =>
-  new LimitPassed(`The command is nested more than ${maxDepth} levels deep.`);
+  new LimitPassed(`The command is nested more than ${maxDepth} levels deep (shell_depth).`);
 
 /** Bash's own limit. The parser's time grows with the square of their number. */
 const maxPendingHereDocuments = 16;

@@ -2,6 +2,7 @@ import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
 import { ConfigError, messageOf } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Parameters } from '../policy.js';
+import { isPlain } from './plain-schema.js';
 
 export function createParametersCompiler(): (schema: JsonObject) => Parameters {
   const ajv = new Ajv2020({
@@ -12,15 +13,17 @@ export function createParametersCompiler(): (schema: JsonObject) => Parameters {
     keywords: ['example'],
     validateFormats: false,
     ownProperties: true,
+    validateSchema: false,
     addUsedSchema: false,
     code: { optimize: false },
     logger: false,
   });
 
-  const compile = (schema: JsonObject) => {
+  const compileChecked = (schema: JsonObject) => {
     // Its validator would return a promise, which passes for true.
     if ('$async' in schema) throw new ConfigError('Remove $async.');
     try {
+      void ajv.validateSchema(schema, true);
       return ajv.compile(schema);
     } catch (error) {
       throw new ConfigError(`This is not a JSON Schema 2020-12: ${messageOf(error)}`);
@@ -28,8 +31,15 @@ export function createParametersCompiler(): (schema: JsonObject) => Parameters {
   };
 
   return (schema) => {
-    const validate = compile(schema);
-    return { schema, fault: (args) => (validate(args) ? undefined : describe(validate.errors)) };
+    // Compiling takes a millisecond, so it waits for the first call where it cannot fail.
+    let validate = isPlain(schema) ? undefined : compileChecked(schema);
+    return {
+      schema,
+      fault(args) {
+        validate ??= ajv.compile(schema);
+        return validate(args) ? undefined : describe(validate.errors);
+      },
+    };
   };
 }
 

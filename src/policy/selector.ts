@@ -136,8 +136,13 @@ export function denyMatcher(args: JsonObject): (selector: Selector) => boolean {
     const spellings = [...new Set([written, resolved, resolved.replace(/\/$/, '')])];
     return [...spellings, ...spellings.map((spelling) => `/${spelling}`)];
   });
+  // Go and .NET tools take `Path` for `path`.
+  const itemsNamed = once((argument) => {
+    const folded = foldCase(argument);
+    return Object.keys(args).flatMap((key) => (foldCase(key) === folded ? itemsOf(args, key) : []));
+  });
   const matches = ({ argument, alternatives }: Clause) =>
-    itemsOf(args, argument).some(
+    itemsNamed(argument).some(
       (item) =>
         typeof item === 'string' &&
         spellingsOf(item).some((spelling) =>

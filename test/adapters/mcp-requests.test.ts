@@ -80,6 +80,13 @@ test('what a server could read as another call never reaches it', async () => {
   expect(received).toHaveLength(2);
 });
 
+test('a deny rule holds however its argument is capitalized', async () => {
+  const { call, received } = await start();
+  expect(refusalOf((await call('read', { Path: '/.ssh/id' })).reply.result).layer).toBe('denylist');
+  await call('read', { Path: '/notes' });
+  expect(received).toHaveLength(1);
+});
+
 test('an unknown method is a 404 from 2026-07-28 on', async () => {
   const { rpc } = await start();
   const answer = await rpc('x/y', { _meta }, { headers: { ...modern, 'mcp-method': 'x/y' } });
@@ -94,9 +101,8 @@ describe('headers that repeat the body', () => {
 
   test('must agree with it', async () => {
     const { send, received } = await start();
-    const { 'mcp-name': _name, ...unnamed } = modern;
     for (const headers of [
-      unnamed,
+      { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call' },
       { ...modern, 'mcp-method': 'ping' },
       { ...modern, 'mcp-name': 'wipe' },
       { ...modern, 'mcp-name': base64('wipe') },

@@ -101,11 +101,22 @@ test("a call's stream carries its own messages, and no others", async () => {
 test('outside a call only signals pass, and a dropped request is answered', async () => {
   const changed = notification('notifications/tools/list_changed', {});
   const updated = notification('notifications/resources/updated', { uri: 'file:///a' });
-  const { send, rpc, received } = await start((message, res) => {
-    const padded = { ...updated, params: { ...updated.params, text: EMAIL } };
-    sendEvents(res, log, progress(1), sampling, response({ id: 7 }, text(EMAIL)), changed, padded);
-    sendEvents(res, ...(message ? [response(message, {})] : [])).end();
-  });
+  const { send, rpc, received } = await start(
+    (message, res) => {
+      const padded = { ...updated, params: { ...updated.params, text: EMAIL } };
+      sendEvents(
+        res,
+        log,
+        progress(1),
+        sampling,
+        response({ id: 7 }, text(EMAIL)),
+        changed,
+        padded,
+      );
+      sendEvents(res, ...(message ? [response(message, {})] : [])).end();
+    },
+    { policy: '[policy]\nversion = 2' },
+  );
   expect((await send('GET')).messages).toEqual([changed, updated]);
   expect(JSON.parse(received[1].body)).toMatchObject({ id: 'servers-1', error: { code: -32601 } });
   expect((await rpc('ping')).messages).toEqual([changed, updated, response({ id: 1 }, {})]);
@@ -237,4 +248,16 @@ test('a client that leaves closes the stream to the server', async () => {
   leave.abort();
   await Promise.all([pending, closed]);
   expect(await eventually(async () => (await outcomesIn(session))[0])).toBe('unknown');
+});
+
+test.each([
+  ['JSON', (res, message) => sendJson(res, message)],
+  ['an event', (res, message) => sendEvents(res, message).end()],
+])('a large result passes as %s, up to the limit', async (_name, write) => {
+  const MiB = 1024 * 1024;
+  const { call } = await start((message, res) =>
+    write(res, response(message, text('a'.repeat(message.params.arguments.size)))),
+  );
+  expect(textOf((await call('read', { size: 8 * MiB })).reply.result)).toHaveLength(8 * MiB);
+  expect((await call('read', { size: 65 * MiB })).text).toContain('upstream_unavailable');
 });

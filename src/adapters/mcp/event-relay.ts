@@ -27,7 +27,6 @@ export class EventRelay implements Framing {
   async run(answer: Answer): Promise<void> {
     const { res } = this.visit;
     const read = eventReader();
-    setFraming(res, this);
     if (!answer.ready) await this.#write('');
 
     for (let bytes; (bytes = await this.#next(answer));) {
@@ -35,8 +34,8 @@ export class EventRelay implements Framing {
       for (const [index, part] of parts.entries()) {
         const text = await this.#screen(part);
         const isLast = index === parts.length - 1 && answer.finished && this.#answered;
-        if (isLast) return this.#end(text);
-        if (text !== '') await this.#write(text);
+        if (isLast) this.#end(text);
+        else if (text !== '') await this.#write(text);
       }
     }
     if (this.screen.thread.request && !this.#answered && !this.#resumable) throw unreadable();
@@ -101,6 +100,7 @@ export class EventRelay implements Framing {
 
   async #write(text: string): Promise<void> {
     const res = this.#begun();
+    if (!res.headersSent) setFraming(res, this);
     if (!res.writableEnded && !res.write(text)) await drained(res);
   }
 

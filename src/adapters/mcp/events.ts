@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { Refusal } from '../../core/errors.js';
 
@@ -10,7 +11,7 @@ export type StreamPart = { readonly id: string | undefined; readonly data: strin
 
 /** Gives the parts that each further piece of an event stream completes. */
 export function eventReader(): (bytes: Buffer) => StreamPart[] {
-  const decoder = new TextDecoder();
+  const decoder = new StringDecoder();
   const parts: StreamPart[] = [];
   const parser = createParser({
     maxBufferSize: MAX_MESSAGE_BYTES,
@@ -23,12 +24,13 @@ export function eventReader(): (bytes: Buffer) => StreamPart[] {
       if (type === 'max-buffer-size-exceeded') throw unreadable();
     },
   });
-  let endedInReturn = false;
+  // What to pass over if it comes next: a byte-order mark, or the LF of a CRLF.
+  let skipped = '\uFEFF';
   return (bytes) => {
+    const text = decoder.write(bytes);
+    const fresh = text.startsWith(skipped) ? text.slice(skipped.length) : text;
+    if (text !== '') skipped = text.endsWith('\r') ? '\n' : '';
     // The parser would keep a final CR back, in case an LF follows, and with it a whole event.
-    const text = decoder.decode(bytes, { stream: true });
-    const fresh = endedInReturn && text.startsWith('\n') ? text.slice(1) : text;
-    if (text !== '') endedInReturn = text.endsWith('\r');
     parser.feed(fresh.endsWith('\r') ? `${fresh}\n` : fresh);
     return parts.splice(0);
   };

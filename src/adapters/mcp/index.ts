@@ -1,4 +1,5 @@
 import type { Request, RequestHandler, Response } from 'express';
+import { LRUCache } from 'lru-cache';
 import { readJsonBody } from '../../../middleware/body.js';
 import { contextOf } from '../../../middleware/context.js';
 import type { Settings } from '../../config/settings.js';
@@ -16,10 +17,14 @@ import { Visit, type Services } from './visit.js';
 const openCallsOf = new WeakMap<Guard, OpenCalls>();
 
 /** Serves MCP mounts over Streamable HTTP, and their OAuth metadata. */
-export function mcp(settings: Settings, parts: Omit<Services, 'openCalls'>): RequestHandler {
+export function mcp(
+  settings: Settings,
+  parts: Omit<Services, 'openCalls' | 'mcpSessions'>,
+): RequestHandler {
   const openCalls = openCallsOf.get(parts.guard) ?? new OpenCalls();
   openCallsOf.set(parts.guard, openCalls);
-  const services = { ...parts, openCalls };
+  const mcpSessions: Services['mcpSessions'] = new LRUCache({ max: 10_000 });
+  const services = { ...parts, openCalls, mcpSessions };
   const described = new Map(metadataRoutes(settings).map(({ match, mount }) => [match, mount]));
   // Never the request's own host: after DNS rebinding, that is the attacker's.
   const own = settings.public_url === undefined ? [] : [new URL(settings.public_url).origin];
@@ -43,9 +48,9 @@ export function mcp(settings: Settings, parts: Omit<Services, 'openCalls'>): Req
 
   return function serveMcp(req, res, next) {
     const route = contextOf(req).route?.route;
-    if (route?.target.kind === 'mcp') return serveMount(req, res, route.target);
     const mount = route && described.get(route.pattern);
-    if (mount) return void res.json(metadataOf(req, settings, mount));
-    return next();
+    if (route?.target.kind === 'mcp') serveMount(req, res, route.target).catch(next);
+    else if (mount) res.json(metadataOf(req, settings, mount));
+    else next();
   };
 }

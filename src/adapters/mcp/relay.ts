@@ -17,20 +17,24 @@ const MAX_REJECTION_BYTES = 64 * 1024;
 export async function relay(visit: Visit, outgoing: Outgoing, screen: Screen): Promise<void> {
   try {
     const answer = await visit.send(outgoing);
-    if (answer.status >= 300) return await relayRejection(visit, answer, screen);
-    visit.adoptSession(answer);
-    if (eventStream.test(String(answer.headers['content-type']))) {
-      return await new EventRelay(visit, screen).run(answer);
-    }
-    const message = readServerMessage((await hold(answer, MAX_MESSAGE_BYTES)) ?? '');
-    const { request } = screen.thread;
-    if (!request) return visit.reply(answer.status);
-    if (!message || !answers(message, request.sentAs)) throw unreadable();
-    visit.reply(200, await screen.response(message));
+    await (answer.status >= 300 ? relayRejection : relayAnswer)(visit, answer, screen);
   } catch (error) {
     await screen.abandon(error instanceof UpstreamFailure && !error.sent ? 'failed' : 'unknown');
     throw error;
   }
+}
+
+async function relayAnswer(visit: Visit, answer: Answer, screen: Screen): Promise<void> {
+  visit.adoptSession(answer);
+  if (eventStream.test(String(answer.headers['content-type']))) {
+    return new EventRelay(visit, screen).run(answer);
+  }
+  const message = readServerMessage((await hold(answer, MAX_MESSAGE_BYTES)) ?? '');
+  const { request } = screen.thread;
+  if (!request) visit.reply(answer.status);
+  else if (message && answers(message, request.sentAs))
+    visit.reply(200, await screen.response(message));
+  else throw unreadable();
 }
 
 /** The status reaches the client, which acts on it: after a 404 it opens a new MCP session. */

@@ -1,4 +1,5 @@
 import type { Request, Response } from 'express';
+import type { LRUCache } from 'lru-cache';
 import { contextOf, principalOf } from '../../../middleware/context.js';
 import { sessionChoiceOf } from '../../../middleware/tool-call.js';
 import { gatewayHeaders } from '../../../middleware/upstream-headers.js';
@@ -20,6 +21,8 @@ export interface Services {
   readonly upstreams: Upstreams;
   readonly keyRing: KeyRing;
   readonly openCalls: OpenCalls;
+  /** Session ids that were opened lately: each request bears one, and a cipher is dear. */
+  readonly mcpSessions: LRUCache<string, { holder: string; id: string }>;
   readonly policy: Policy;
   readonly callTtlMs: number;
 }
@@ -59,7 +62,7 @@ export class Visit {
     this.#ofPrincipal = new Seals(keys.seal, holder);
 
     const given = req.headers[SESSION_ID];
-    this.mcpSession = this.#ofPrincipal.open('session', given);
+    this.mcpSession = given ? this.#openSession(holder, String(given)) : undefined;
     if (given && this.mcpSession === undefined) {
       throw new Refusal('not_found', 'There is no such MCP session. Start a new one.');
     }
@@ -103,5 +106,14 @@ export class Visit {
     res.statusCode = status;
     if (json !== undefined) res.setHeader('content-type', 'application/json');
     res.end(json);
+  }
+
+  #openSession(holder: string, sealed: string): string | undefined {
+    const { mcpSessions } = this.services;
+    const known = mcpSessions.get(sealed);
+    if (known?.holder === holder) return known.id;
+    const id = this.#ofPrincipal.open('session', sealed);
+    if (id !== undefined) mcpSessions.set(sealed, { holder, id });
+    return id;
   }
 }

@@ -12,7 +12,7 @@ export interface CardAnswer {
   readonly allow: boolean;
   /** What the person saw. */
   readonly subject: string;
-  readonly always?: GrantScope | undefined;
+  readonly always?: GrantScope | null | undefined;
 }
 
 /** What only a session's members may do. Each takes effect only once it is recorded. */

@@ -112,7 +112,32 @@ test.each([
   await hook(bash('ls'));
   expect(await hook(event(name, 'Bash', { command: 'ls' }, more))).toEqual({});
   const { records } = (await as('ada').get(`/sessions/${(await sessions())[0].id}/records`)).body;
-  expect(records.at(-1)).toMatchObject({ kind: 'outcome', event: outcome, callId: 'toolu_1' });
+  expect(records.at(-1)).toMatchObject({
+    kind: 'outcome',
+    event: outcome,
+    callId: expect.stringContaining('toolu_1'),
+  });
+});
+
+test('an optional field that is null counts as left out', async () => {
+  const { hook } = await start();
+  expect(await hook(bash('ls', { tool_use_id: null, is_interrupt: null }))).toEqual({});
+});
+
+test.each([
+  ['another tool', {}],
+  ['another chat', { session_id: 'chat-2', tool_name: 'mcp__web_search__fetch__page' }],
+])("a tool_use_id that %s uses too does not take a call's place", async (_case, other) => {
+  const { hook, open } = await start();
+  const session = await open();
+  const fetching = (name) => event(name, 'mcp__web_search__fetch__page', {});
+  await hook(fetching('PreToolUse'), session.agentToken);
+  await hook(bash('ls', other), session.agentToken);
+  await hook(bash('ls', { ...other, hook_event_name: 'PostToolUse' }), session.agentToken);
+  await session.clear();
+
+  expect(await hook(fetching('PostToolUse'), session.agentToken)).toEqual({});
+  expect((await session.view()).tainted).toBe(true);
 });
 
 test.each([

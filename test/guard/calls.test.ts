@@ -73,3 +73,19 @@ test("the pre-call check is an agent's, whatever its credential", async () => {
   expect(checked.body).toMatchObject({ error: 'denied', layer: 'envelope' });
   expect(outcomeOf(await as('ada').tool('shell', args))).toBe('approval_pending');
 });
+
+test('an optional field that is null counts as left out', async () => {
+  const { open } = await startGuarded();
+  const headless = await open({ hicAware: null, unattended: null });
+  expect(await headless.view()).toMatchObject({ hicAware: false, unattended: false });
+
+  const { agent, path, pending, allow } = await open({ hicAware: true, unattended: null });
+  const check = () => agent.post(`${path}/calls`, { tool: 'host/agent/write', arguments: null });
+  await check();
+  expect((await allow((await pending())[0], null)).body).toEqual({ ok: true });
+  expect((await check()).body.arguments).toEqual({});
+  expect(outcomeOf(await check())).toBe('approval_pending');
+
+  const messages = [{ role: 'user', content: 'hi', seq: null }];
+  expect((await agent.post(`${path}/messages`, { from: 0, messages })).status).toBe(200);
+});

@@ -1,6 +1,7 @@
 import { HttpCaller } from '../../../middleware/caller.js';
 import { contextOf } from '../../../middleware/context.js';
 import { operation } from '../../api/operation.js';
+import { digest } from '../../core/digest.js';
 import { Refusal } from '../../core/errors.js';
 import type { Principal } from '../../core/principal.js';
 import type { Caller, Guard } from '../../guard/types.js';
@@ -29,6 +30,12 @@ export const claudeCodeHook = operation({
 
 const sessionOf = ({ session_id }: HookInput) => ({ name: `claude-code:${session_id}` });
 
+/** Some model providers count their ids from zero, so one alone does not tell calls apart. */
+function callIdOf({ tool_use_id, session_id, tool_name }: HookInput): string | undefined {
+  if (!tool_use_id) return undefined;
+  return `${tool_use_id}.${digest(JSON.stringify([session_id, tool_name])).slice(0, 8)}`;
+}
+
 async function beforeTool(
   guard: Guard,
   principal: Principal,
@@ -45,7 +52,7 @@ async function beforeTool(
     via: `claude-code ${JSON.stringify(input.cwd)}`,
     canHoldResult: false,
     resultComesLater: true,
-    callId: input.tool_use_id,
+    callId: callIdOf(input),
     caller,
   });
   if (release.arguments === input.tool_input) return {};
@@ -64,8 +71,9 @@ async function afterTool(
   principal: Principal,
   input: HookInput,
 ): Promise<HookOutput> {
-  if (input.tool_use_id === undefined) throw new Refusal('bad_request', 'tool_use_id is required.');
-  const release = await guard.resume(principal, sessionOf(input), input.tool_use_id);
+  const callId = callIdOf(input);
+  if (callId === undefined) throw new Refusal('bad_request', 'tool_use_id is required.');
+  const release = await guard.resume(principal, sessionOf(input), callId);
   const failure = input.is_interrupt ? 'unknown' : 'failed';
   await guard.after(release, {
     outcome: input.hook_event_name === 'PostToolUse' ? 'completed' : failure,

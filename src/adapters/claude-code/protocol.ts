@@ -13,8 +13,8 @@ export const hookInput = z
     session_id: id,
     tool_name: id,
     tool_input: jsonObject,
-    tool_use_id: id.optional(),
-    is_interrupt: z.boolean().optional(),
+    tool_use_id: id.nullish(),
+    is_interrupt: z.boolean().nullish(),
   })
   .meta({ id: 'HookInput' });
 

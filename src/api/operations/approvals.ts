@@ -86,7 +86,7 @@ export const approvalOperations = [
     body: z.strictObject({
       allow: z.boolean(),
       subject: z.string().describe("The card's own, as proof of what the person saw."),
-      always: grantScope.optional().describe("One of the card's `alwaysOptions`."),
+      always: grantScope.nullish().describe("One of the card's `alwaysOptions`."),
     }),
     reply: z.object({ ok }),
     refusals: ['conflict'],

@@ -37,19 +37,19 @@ export const callOperations = [
     summary: 'The pre-call check, for a tool that runs inside the agent',
     description: 'Run the tool only on a 200, and with the `arguments` that come back.',
     access: 'agent token too',
-    body: z.strictObject({ tool: z.string().min(1).max(512), arguments: jsonObject.optional() }),
+    body: z.strictObject({ tool: z.string().min(1).max(512), arguments: jsonObject.nullish() }),
     reply: z.object({ callId: z.string(), arguments: jsonObject }),
     refusals: guardRefusals,
     async handle(request, req, res) {
       const session = sessionInPath(request);
-      const { tool, arguments: args = {} } = await request.body();
+      const { tool, arguments: args } = await request.body();
       contextOf(req).tool = tool;
       const release = await request.service.guard.before({
         principal: request.principal,
         session,
         actor: 'agent',
         tool,
-        arguments: args,
+        arguments: args ?? {},
         via: 'api',
         canHoldResult: true,
         resultComesLater: true,

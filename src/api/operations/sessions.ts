@@ -27,8 +27,8 @@ export const sessionOperations = [
     description: 'Attended (`hicAware`), headless (the default) or `unattended`.',
     body: z
       .strictObject({
-        hicAware: z.boolean().default(false),
-        unattended: z.boolean().default(false),
+        hicAware: z.boolean().nullish(),
+        unattended: z.boolean().nullish(),
       })
       .refine(
         (mode) => !(mode.hicAware && mode.unattended),
@@ -37,7 +37,9 @@ export const sessionOperations = [
     status: 201,
     reply: z.object({ id: z.string(), agentToken: z.string() }),
     async handle(request) {
-      const opened = await request.service.sessions.open(request.principal, await request.body());
+      const { hicAware, unattended } = await request.body();
+      const mode = { hicAware: hicAware ?? false, unattended: unattended ?? false };
+      const opened = await request.service.sessions.open(request.principal, mode);
       return { id: opened.id, agentToken: await agentTokenFor(request, opened) };
     },
   }),
@@ -111,7 +113,7 @@ export const sessionOperations = [
     body: z.strictObject({
       from: z.int().nonnegative(),
       messages: z.array(
-        z.strictObject({ role: z.string().min(1), content: anyJson, seq: z.int().optional() }),
+        z.strictObject({ role: z.string().min(1), content: anyJson, seq: z.int().nullish() }),
       ),
     }),
     reply: z.object({ length: z.int().describe('How many messages the history now has.') }),

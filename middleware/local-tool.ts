@@ -45,14 +45,19 @@ export function localTool({ guard, limits, name, run }: LocalToolOptions): Reque
     const release = await guard.before(call);
     if (call.caller.gone) return void (await guard.after(release, { outcome: 'failed' }));
     let output: Json;
+    let succeeded = false;
     try {
       const { principal, callId } = release;
-      output = JSON.parse(
-        JSON.stringify((await run(release.arguments, { principal, callId })) ?? null),
-      ) as Json;
+      const value = await run(release.arguments, { principal, callId });
+      // Its effects have happened, even if JSON cannot hold what it returned.
+      succeeded = true;
+      output = JSON.parse(JSON.stringify(value ?? null)) as Json;
     } catch (error) {
       // An error is a result too. Only one that may pass as it is goes to the app's error handler.
-      const message = await checkOutput(guard, release, { ok: false, output: messageOf(error) });
+      const message = await checkOutput(guard, release, {
+        ok: succeeded,
+        output: messageOf(error),
+      });
       if (release.holdResult) res.status(500).json({ error: message });
       else next(error instanceof Error ? error : new Error(messageOf(error), { cause: error }));
       return;

@@ -73,6 +73,22 @@ test('a number that the function would get rounded is refused', async () => {
   expect(runs).toEqual([{ ids: [9007199254740991, 1] }]);
 });
 
+test.each([
+  ['returns what JSON cannot hold', () => ({ id: 1n }), 403],
+  ['throws', () => Promise.reject(new Error('no funds')), 500],
+])('the effects of a tool that %s', async (_case, run, repeated) => {
+  const policy = `
+    [policy]
+    version = 2
+    [[policy.tool]]
+    name = "host/agent/read"
+    effects = ["paid"]
+    requires = { effects = { excludes = ["paid"] } }`;
+  const { as } = await start((app, guard) => readTool(app, guard, run), { policy });
+  expect((await as('bot').tool('read')).status).toBe(500);
+  expect((await as('bot').tool('read')).status).toBe(repeated);
+});
+
 describe('what a tool throws', () => {
   const policy = `
     [policy]

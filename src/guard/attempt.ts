@@ -4,6 +4,7 @@ import { abridge } from '../core/text.js';
 import type { Call, Consult } from '../policy/types.js';
 import type { RecordDraft, Who } from '../store/types.js';
 import { who } from './access.js';
+import type { ActiveRules } from './rules.js';
 import type { Caller } from './types.js';
 
 const RECORDED_LENGTH = 2048;
@@ -13,7 +14,7 @@ interface AttemptFacts {
   readonly session: SessionEpoch;
   readonly attended: boolean;
   readonly caller: Caller;
-  readonly call: Call;
+  readonly call: Omit<Call, 'external'>;
   readonly subject: string;
   readonly callId: string;
 }
@@ -24,7 +25,7 @@ export class Attempt implements AttemptFacts {
   readonly session: SessionEpoch;
   readonly attended: boolean;
   readonly caller: Caller;
-  readonly call: Call;
+  readonly call: Omit<Call, 'external'>;
   readonly subject: string;
   readonly callId: string;
   readonly by: Who;
@@ -43,6 +44,11 @@ export class Attempt implements AttemptFacts {
     this.subject = facts.subject;
     this.callId = facts.callId;
     this.by = { ...who(facts.principal), actor: facts.call.actor };
+  }
+
+  /** A reload may add or remove the outside policy service while a call waits. */
+  callUnder({ settings }: ActiveRules): Call {
+    return { ...this.call, external: settings.authzen_url !== undefined };
   }
 
   learn(question: Consult, answer: Json): void {

@@ -1,9 +1,9 @@
+import { digest } from '../core/digest.js';
 import type { Refusal } from '../core/errors.js';
 import { canonicalJson } from '../core/json.js';
 import type { NeedsPerson } from '../policy/types.js';
 import type { Card, LiveCard } from '../store/types.js';
 import type { Attempt } from './attempt.js';
-import { digest } from '../core/digest.js';
 import { cannotAsk, tooManyCards } from './refusals.js';
 import type { ActiveRules } from './rules.js';
 import type { SessionEdit } from './session-edit.js';

@@ -70,7 +70,7 @@ export class PostCall {
   }
 
   async #settle(release: Release, { outcome }: ToolResult, refusal: Refusal | undefined) {
-    const { store, rules } = this.options;
+    const { store } = this.options;
     const { callId, passage, lease, session } = release;
     const record: RecordDraft = {
       at: Date.now(),
@@ -94,7 +94,7 @@ export class PostCall {
         edit.endLease(callId);
         // Once its lease has lapsed, a call is no longer in flight: only a success adds anything.
         if (isCurrent(current, session) && (held ?? outcome === 'completed')) {
-          const flow = settle(requireGuard(rules()).policy, edit.session.flow, passage, outcome);
+          const flow = settle(edit.session.flow, passage, outcome);
           if (flow !== edit.session.flow) edit.set({ flow });
         }
         return { result: undefined, change: edit.change };

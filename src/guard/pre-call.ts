@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { digest } from '../core/digest.js';
 import { canonicalJson } from '../core/json.js';
 import { decide } from '../policy/index.js';
 import type { Decision, Released } from '../policy/types.js';
 import type { Session } from '../store/types.js';
 import { Attempt } from './attempt.js';
-import { digest } from '../core/digest.js';
 import type { Judge, Rule } from './judge.js';
 import { releaseOf } from './release.js';
 import { requireGuard, type ActiveRules, type GuardOptions } from './rules.js';
@@ -18,7 +18,7 @@ export async function preCall(
   toolCall: ToolCall,
 ): Promise<RunnableRelease> {
   const { principal, tool, actor, canHoldResult, caller } = toolCall;
-  const external = requireGuard(options.rules()).settings.authzen_url !== undefined;
+  requireGuard(options.rules());
   const session = await sessions.forCall(principal, toolCall.session);
   const subject = canonicalJson(toolCall.arguments);
   const key = digest(JSON.stringify([tool, toolCall.via]) + subject);
@@ -29,7 +29,7 @@ export async function preCall(
     subject,
     attended: sessions.isAttended(session),
     callId: toolCall.callId ?? randomUUID(),
-    call: { tool, arguments: toolCall.arguments, key, actor, canHoldResult, external },
+    call: { tool, arguments: toolCall.arguments, key, actor, canHoldResult },
   });
   return judge.run(attempt, callRule(attempt, toolCall), { known: session });
 }
@@ -40,9 +40,9 @@ function callRule(attempt: Attempt, toolCall: ToolCall): Rule<RunnableRelease> {
 
   const rule: Rule<RunnableRelease> = (edit, rules) => {
     const decision =
-      last?.session === edit.session && last.rules.policy === rules.policy
+      last?.session === edit.session && last.rules === rules
         ? last.decision
-        : decide(rules.policy, edit.state, attempt.call, attempt.answers);
+        : decide(rules.policy, edit.state, attempt.callUnder(rules), attempt.answers);
     last = decision.outcome === 'release' ? { session: edit.session, rules, decision } : undefined;
 
     if (decision.outcome !== 'release') return holdBack(edit, attempt, decision, rules);

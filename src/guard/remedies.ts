@@ -13,6 +13,9 @@ import type { Caller, SessionChoice } from './types.js';
 
 type OfferLease = Extract<Lease, { kind: 'offer' }>;
 
+/** They live in the session's row, which every call reads. A dropped one is offered again. */
+const MAX_COVERS = 256;
+
 /** Turns an offer into a cover, which the repeated call then spends. */
 export async function takeRemedy(
   { options, sessions, judge }: { options: GuardOptions; sessions: Sessions; judge: Judge },
@@ -40,7 +43,8 @@ function offerRule(attempt: Attempt): Rule<undefined> {
     // An offer may expire while its card is open. The card's allow is a cover by itself.
     const allowed =
       attempt.cardId !== undefined && edit.liveCard(attempt.cardId)?.state === 'allowed';
-    if (!stands(lease, edit.session)) return allowed && !lease ? { done: undefined } : staleOffer();
+    if (allowed && (!lease || lease.expiresAt <= edit.now)) return { done: undefined };
+    if (!stands(lease, edit.session)) return staleOffer();
 
     const { id, offer } = lease;
     const gapKeys = offer.gaps.map(({ key }) => key);
@@ -49,7 +53,8 @@ function offerRule(attempt: Attempt): Rule<undefined> {
       .some((card) => gapKeys.every((key) => card.gapKeys.includes(key)));
 
     if (!approvedByCard) {
-      const remedy = takeOffer(rules.policy, edit.state, attempt.call, offer, attempt.answers);
+      const call = attempt.callUnder(rules);
+      const remedy = takeOffer(rules.policy, edit.state, call, offer, attempt.answers);
       if (remedy.outcome === 'stale') return staleOffer();
       // An authority is asked once: its refusal uses the offer up, but an outage does not.
       if (remedy.outcome === 'deny') edit.endLease(id);
@@ -61,7 +66,7 @@ function offerRule(attempt: Attempt): Rule<undefined> {
         offer: { kind: offer.kind, name: offer.name },
         expiresAt: edit.now + rules.settings.card_ttl_ms,
       };
-      edit.set({ covers: [...edit.session.covers, cover] });
+      edit.set({ covers: [...edit.session.covers, cover].slice(-MAX_COVERS) });
     }
     edit.endLease(id);
     edit.record({

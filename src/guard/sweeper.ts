@@ -1,6 +1,6 @@
 import { asRefusal } from '../core/errors.js';
 import { settle } from '../policy/index.js';
-import type { Step } from '../store/types.js';
+import type { Lease, Session } from '../store/types.js';
 import type { GuardOptions } from './rules.js';
 import { isCurrent, SessionEdit } from './session-edit.js';
 
@@ -11,35 +11,7 @@ const BATCH = 500;
  * Records what time has ended: cards that nobody answered, and calls whose outcome never came.
  * No decision waits for it, and every replica may run it. Gives the way to stop.
  */
-export function startSweeper({ store, rules, log }: GuardOptions): () => Promise<void> {
-  const lapse: Step<undefined> = (session, lease) => {
-    if (!session) return { result: undefined };
-    const edit = new SessionEdit(session, null);
-    if (lease && lease.expiresAt <= edit.now) {
-      edit.endLease(lease.id);
-      if (lease.kind === 'call') {
-        const { passage } = lease;
-        const why = 'No result came within call_ttl_ms.';
-        edit.record({
-          kind: 'outcome',
-          event: 'unknown',
-          tool: passage.tool,
-          callId: lease.id,
-          why,
-        });
-        const { policy } = rules();
-        if (
-          policy &&
-          passage.effects.length > 0 &&
-          isCurrent(session, { ...session, epoch: lease.epoch })
-        ) {
-          edit.set({ flow: settle(policy, edit.session.flow, passage, 'unknown') });
-        }
-      }
-    }
-    return { result: undefined, change: edit.change };
-  };
-
+export function startSweeper({ store, log }: GuardOptions): () => Promise<void> {
   let stopped = false;
   let sweeping: Promise<void> | undefined;
 
@@ -64,4 +36,22 @@ export function startSweeper({ store, rules, log }: GuardOptions): () => Promise
     clearInterval(timer);
     await sweeping;
   };
+}
+
+function lapse(session: Session | undefined, lease: Lease | undefined) {
+  if (!session) return { result: undefined };
+  const edit = new SessionEdit(session, null);
+  if (lease && lease.expiresAt <= edit.now) endLease(edit, lease);
+  return { result: undefined, change: edit.change };
+}
+
+function endLease(edit: SessionEdit, lease: Lease): void {
+  edit.endLease(lease.id);
+  if (lease.kind !== 'call') return;
+  const { id: callId, epoch, passage } = lease;
+  const why = 'No result came within call_ttl_ms.';
+  edit.record({ kind: 'outcome', event: 'unknown', tool: passage.tool, callId, why });
+  if (passage.effects.length > 0 && isCurrent(edit.session, { id: edit.session.id, epoch })) {
+    edit.set({ flow: settle(edit.session.flow, passage, 'unknown') });
+  }
 }

@@ -63,7 +63,7 @@ export function launch(policy: Policy, before: Flow, passage: Passage): Flow {
   return { ...flow, effects: { ...flow.effects, inFlight } };
 }
 
-export function settle(_policy: Policy, flow: Flow, passage: Passage, outcome: Outcome): Flow {
+export function settle(flow: Flow, passage: Passage, outcome: Outcome): Flow {
   const effects = unrecorded(flow, passage);
   if (effects.length === 0) return flow;
   const { recorded, inFlight, unknown } = flow.effects;

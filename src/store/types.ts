@@ -75,7 +75,7 @@ export type Lease = { readonly id: string; readonly expiresAt: number; readonly 
       readonly kind: 'offer';
       readonly offer: Offer;
       readonly label: Label;
-      readonly call: Omit<Call, 'arguments'>;
+      readonly call: Omit<Call, 'arguments' | 'external'>;
       readonly subject: string;
     }
 );

@@ -65,14 +65,12 @@ test('one that hangs is given up at the time-out', async () => {
 });
 
 test('one that is given up is killed with its children', async () => {
-  const { url, server } = await startServer(() => {});
-  const caller = new AbortController();
-  const answer = ask(node(startsChild(url)), { signal: caller.signal });
-  const [, child] = await once(server, 'request');
+  const { url, server } = await startServer((_req, res) => res.flushHeaders());
+  const childEnded = once(server, 'request').then(([, res]) => once(res, 'close'));
+  const script = `${startsChild(url)} child.on('message', () => console.log('x'.repeat(9999)))`;
 
-  caller.abort();
-
-  await Promise.all([expectNoAnswer(answer, 'caller left'), once(child, 'close')]);
+  await expectNoAnswer(ask(node(script)), 'over the limit');
+  await childEnded;
 });
 
 test('a child that it leaves behind neither delays its answer nor lives on', async () => {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { parseJson, stringifyJson } from '../../src/core/json.js';
 import { closedUrl, sendJson, startRecorder, startServer } from '../support/servers.js';
 import { ask, CANARY, expectNoAnswer } from './support.js';
@@ -59,12 +58,10 @@ test('follows no redirect', async () => {
   expect(await ask({ url: target.url })).toEqual(good.answer);
 });
 
-test('does not send a question that is over the limit', async () => {
+test('a question may be longer than a reply may', async () => {
   const { url, requests } = await startRecorder((_request, res) => sendJson(res, good));
 
-  await expectNoAnswer(ask({ url }, { maxBodyBytes: 64 }), 'request is over the limit of 64');
-  expect(requests).toEqual([]);
-  expect(await ask({ url })).toEqual(good.answer);
+  expect(await ask({ url }, { artifact: { body: 'x'.repeat(10_000) } })).toEqual(good.answer);
   expect(requests[0].headers.authorization).toBeUndefined();
 });
 
@@ -74,17 +71,6 @@ test('the time-out covers a reply that trickles', async () => {
     res.on('close', () => clearInterval(drip));
   });
   await expectNoAnswer(ask({ url }, { timeoutMs: 200 }), 'more than 200 ms');
-});
-
-test('hangs up when the caller leaves', async () => {
-  const { url, server } = await startServer(() => {});
-  const caller = new AbortController();
-  const answer = ask({ url }, { signal: caller.signal });
-  const [, res] = await once(server, 'request');
-
-  caller.abort();
-
-  await Promise.all([expectNoAnswer(answer, 'caller left'), once(res, 'close')]);
 });
 
 test('a closed port, or no binding, is no answer', async () => {

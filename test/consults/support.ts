@@ -12,14 +12,13 @@ export function testDispatcher() {
 
 /** Asks the service `scrub`, which is bound by `binding`. */
 export function ask(binding, options = {}) {
-  const { kind = 'sanitizer', artifact = { tool: 't', body: CANARY }, signal, ...limits } = options;
+  const { kind = 'sanitizer', artifact = { tool: 't', body: CANARY }, ...limits } = options;
   const bindings = { [kind]: new Map(binding && [['scrub', binding]]) };
   return consult(
     { kind, key: 'k', name: 'scrub', declaration: { hint: 'h' }, artifact },
     {
       externals: { timeoutMs: 20_000, maxBodyBytes: 4096, bindings, ...limits },
       dispatcher: testDispatcher(),
-      signal,
     },
   );
 }

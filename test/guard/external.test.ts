@@ -1,4 +1,4 @@
-import { outcomeOf, raise, startGuarded } from '../support/guarded.js';
+import { followCards, outcomeOf, raise, startGuarded } from '../support/guarded.js';
 import { closedUrl, sendJson, startRecorder } from '../support/servers.js';
 
 async function start(answer, settings) {
@@ -67,4 +67,29 @@ test.each([
   expect(outcomeOf(await as('key').tool('shell', { command: 'git push' }, { headers }))).toBe(
     outcome,
   );
+});
+
+test('it is asked about a call of any size that the gateway takes', async () => {
+  const { as, asked } = await start((res) => sendJson(res, { decision: true }));
+  const text = 'x'.repeat(2 ** 20);
+  expect(outcomeOf(await as('bot').tool('read', { text }))).toBe('ran');
+  expect(asked[0].body.includes(text)).toBe(true);
+});
+
+test.each([
+  ['adds', false, 'denied'],
+  ['removes', true, 'ran'],
+])('a call that waits heeds a reload that %s it', async (_case, wasSet, outcome) => {
+  const service = await startRecorder((_request, res) => sendJson(res, { decision: wasSet }));
+  const external = (isSet) => ({ authzen_url: isSet ? service.url : undefined });
+  const { url, open, gateway, settings } = await startGuarded({
+    guard: { hold_ms: 60_000, ...external(wasSet) },
+  });
+  const [session, cards] = [await open(), await followCards(url, 'ada')];
+  const waiting = session.agent.tool('write');
+  const card = await cards.next();
+
+  await gateway.reload({ ...settings, guard: { ...settings.guard, ...external(!wasSet) } });
+  await session.allow(card);
+  expect(outcomeOf(await waiting)).toBe(outcome);
 });

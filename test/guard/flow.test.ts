@@ -123,6 +123,22 @@ describe('a confined result', () => {
     expect(answer.text).not.toContain(CANARY);
   });
 
+  test('of exactly max_body_bytes is still put to the sanitizer', async () => {
+    const { session } = await start({
+      reply: (_request, res) => res.end(CANARY.padEnd(2048, CANARY)),
+    });
+    expect((await callThrough(session, 'sanitizer')).text).toContain('[removed]');
+  });
+
+  test('a session keeps only its latest 256 taken offers', async () => {
+    const { session } = await start();
+    for (let n = 0; n <= 256; n++) {
+      await take(session, ofKind(await offersFor(session, 'payroll', { n }), 'sanitizer'));
+    }
+    expect(outcomeOf(await session.agent.tool('payroll', { n: 0 }))).toBe('denied');
+    expect(outcomeOf(await session.agent.tool('payroll', { n: 1 }))).toBe('ran');
+  }, 120_000);
+
   test('an offer is good once, for its own session, call and label', async () => {
     const { session, open } = await start();
     const [offer, sibling] = await offersFor(session, 'payroll', { year: 1 });
@@ -277,6 +293,18 @@ describe('an input sanitizer', () => {
     starting_label = { audience = ["internal"] }
     [externals.sanitizers.scrub]
     url = "${url}"`;
+
+  test.each([
+    [65_536, ['sanitizer'], 'scrub'],
+    [65_537, [], 'max_body_bytes'],
+  ])('for arguments of %i bytes, the offers are %j', async (bytes, kinds, hint) => {
+    const session = await (await startGuarded({ policy: policy(await closedUrl()) })).open();
+    const { body } = await session.agent.tool('post', { t: 'x'.repeat(bytes - '{"t":""}'.length) });
+    expect([body.offers.map(({ kind }) => kind), body.feedback]).toEqual([
+      kinds,
+      expect.stringContaining(hint),
+    ]);
+  });
 
   test('the card shows the rewritten arguments, and its allow covers no others', async () => {
     let text = 'first';

@@ -57,7 +57,7 @@ export class Session {
   }
 
   end(release, outcome) {
-    this.flow = settle(this.policy, this.flow, release.passage, outcome);
+    this.flow = settle(this.flow, release.passage, outcome);
   }
 
   call(tool, args = {}, how = {}) {

@@ -103,7 +103,7 @@ export class Rehearsal {
     const passed = needed.some((way) => meets(way, expected));
     // A remedy that the trace did not expect is not taken, so that call has not run.
     if (passed || needed[0]?.kind === 'allow') {
-      this.flow = settle(policy, verdict.flow, verdict.passage, 'completed');
+      this.flow = settle(verdict.flow, verdict.passage, 'completed');
     }
     return { passed, got: needed.map(spell).join(' and '), reasons };
   }

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Dispatcher } from 'undici';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
+import { isJsonObject, stringifyJson, type Json, type JsonObject } from '../../core/json.js';
 import type { Principal } from '../../core/principal.js';
 import { abridge, visible } from '../../core/text.js';
 import type { Call } from '../../policy/types.js';
 import { readReply } from './bounds.js';
 import { postJson } from './http.js';
-import { decodeReply, encodeRequest } from './messages.js';
+import { decodeReply } from './messages.js';
 import { NoAnswer } from './no-answer.js';
 
 const EVALUATION_PATH = '/access/v1/evaluation';
@@ -32,7 +32,7 @@ export async function evaluate(
     url: evaluationUrl(authzen.url),
     token: authzen.token,
     headers: { 'x-request-id': requestId },
-    body: encodeRequest(evaluationOf(call, authzen), maxBytes),
+    body: stringifyJson(evaluationOf(call, authzen)),
   });
   const { decision, context } = decodeReply(await readReply(response.body, maxBytes));
 

@@ -1,20 +1,19 @@
 import type { Dispatcher } from 'undici';
 import { Refusal } from '../../core/errors.js';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
+import { isJsonObject, stringifyJson, type Json, type JsonObject } from '../../core/json.js';
 import { redactEmail, redactSecrets } from '../../policy/redact.js';
 import type { Binding, Consult, Externals } from '../../policy/types.js';
 import { evaluate, type Authzen } from './authzen.js';
 import { readReply, withDeadline } from './bounds.js';
 import { runCommand } from './command.js';
 import { postJson } from './http.js';
-import { decodeReply, encodeRequest } from './messages.js';
+import { decodeReply } from './messages.js';
 import { NoAnswer, whyUnanswered } from './no-answer.js';
 
 export interface ConsultOptions {
   readonly externals: Externals;
   readonly dispatcher: Dispatcher;
   readonly authzen?: Authzen | undefined;
-  readonly signal?: AbortSignal | undefined;
 }
 
 type BoundConsult = Exclude<Consult, { kind: 'external' }>;
@@ -33,10 +32,8 @@ const serviceKinds = {
 /** The reply's `answer`. Anything else is an outage, told without a byte of question or reply. */
 export async function consult(question: Consult, options: ConsultOptions): Promise<Json> {
   try {
-    return await withDeadline(
-      options.externals.timeoutMs,
-      (signal) => ask(question, options, signal),
-      options.signal,
+    return await withDeadline(options.externals.timeoutMs, (signal) =>
+      ask(question, options, signal),
     );
   } catch (error) {
     const service =
@@ -66,10 +63,7 @@ async function ask(
   if (!binding) throw new NoAnswer('it has no binding under [externals]');
   if ('builtin' in binding) return builtinAnswer(binding.builtin, question);
 
-  const body = encodeRequest(
-    { version: WIRE_VERSION, kind, name, declaration, artifact },
-    maxBytes,
-  );
+  const body = stringifyJson({ version: WIRE_VERSION, kind, name, declaration, artifact });
   if ('command' in binding) {
     return answerIn(await runCommand({ ...binding, stdin: body, maxBytes, signal }));
   }

@@ -1,20 +1,7 @@
-import {
-  decodeUtf8,
-  isJsonObject,
-  parseJson,
-  stringifyJson,
-  type JsonObject,
-} from '../../core/json.js';
-import { overLimit } from './bounds.js';
+import { decodeUtf8, isJsonObject, parseJson, type JsonObject } from '../../core/json.js';
 import { NoAnswer } from './no-answer.js';
 
 const MAX_REPLY_DEPTH = 64;
-
-export function encodeRequest(request: JsonObject, maxBytes: number): string {
-  const text = stringifyJson(request);
-  if (Buffer.byteLength(text) > maxBytes) throw overLimit('request', maxBytes);
-  return text;
-}
 
 export function decodeReply(bytes: Buffer): JsonObject {
   try {

@@ -1,4 +1,5 @@
 import { digest } from '../../core/digest.js';
+import { type JsonObject, stringifyJson } from '../../core/json.js';
 import { Audiences } from '../audience.js';
 import type { Case } from '../case.js';
 import { isListable } from '../directory.js';
@@ -12,7 +13,6 @@ import {
   mayWaiveEffect,
   mayWaiveTrust,
 } from '../permits.js';
-import type { JsonObject } from '../../core/json.js';
 import { listed, showAudience, shown, showUnion } from '../wording.js';
 
 /** Tests `requires` on the label as it is before the call's own `delta`. */
@@ -103,7 +103,7 @@ function audienceWithin({ policy, state, entry, answers }: Case, within: Union):
 }
 
 function audienceContains(judged: Case, wanted: Union, rewrittenBy?: Sanitizer): Finding[] {
-  const { policy, state, entry, answers } = judged;
+  const { policy, state, call, entry, answers } = judged;
   const audiences = new Audiences(policy.directory, answers);
   const isCleared = rewrittenBy && isInScope(rewrittenBy, entry);
   const audience = isCleared ? toAudience(rewrittenBy.audience?.to) : state.flow.label.audience;
@@ -134,6 +134,12 @@ function audienceContains(judged: Case, wanted: Union, rewrittenBy?: Sanitizer):
       return { kind: 'sanitizer', name, effect: 'rewrites the arguments before the tool runs' };
     });
   const key = `flow:audience:${digest(JSON.stringify([missing, audience]))}`;
+
+  const { maxBodyBytes } = policy.externals;
+  if (sanitizers.length > 0 && Buffer.byteLength(stringifyJson(call.arguments)) > maxBodyBytes) {
+    const tooLong = `A sanitizer could rewrite arguments of at most ${maxBodyBytes} bytes (max_body_bytes), and these are longer.`;
+    return [{ ...gap, key, reason: `${reason} ${tooLong}` }];
+  }
   return [{ ...gap, key, means: [...sanitizers, ...gap.means] }];
 }
 

@@ -1,5 +1,6 @@
 const SIMPLE_KEY = String.raw`[\w-]+|"[^"]*"|'[^']*'`;
 const DOTTED_KEY = String.raw`(?:${SIMPLE_KEY})(?:\s*\.\s*(?:${SIMPLE_KEY}))*`;
+const STEP = new RegExp(SIMPLE_KEY, 'g');
 const HEADER = new RegExp(String.raw`^\s*\[(\[?)\s*(${DOTTED_KEY})\s*\]\]?\s*(?:#.*)?$`);
 const ASSIGNMENT = new RegExp(String.raw`^\s*(${DOTTED_KEY})\s*=`);
 const STRING_OR_COMMENT =
@@ -7,38 +8,50 @@ const STRING_OR_COMMENT =
 
 type KeyPath = readonly PropertyKey[];
 
+/** A key, table or item of a list of tables, with the line that first names it. */
+interface Spot {
+  readonly line: number | undefined;
+  within?: Map<string, Spot>;
+  lastItem?: Spot;
+}
+
 /**
  * The parser keeps no positions, so this finds them in text that it has already accepted: the line
  * of a key, or of the nearest table or key that holds it.
  */
 export function lineFinder(text: string): (path: KeyPath) => number | undefined {
-  const lines = new Map<string, number>();
-  const lastIndex = new Map<string, number>();
-  let table: KeyPath = [];
+  const root: Spot = { line: undefined };
+  let table = root;
 
   withoutLongStrings(text)
     .split(/\r?\n/)
     .forEach((line, i) => {
       const [, isList, header] = HEADER.exec(line) ?? [];
-      const [, key] = ASSIGNMENT.exec(line) ?? [];
-      if (header !== undefined) {
-        table = stepsOf(header).reduce<KeyPath>((parent, step, depth, steps) => {
-          const id = idOf([...parent, step]);
-          if (isList && depth === steps.length - 1)
-            lastIndex.set(id, (lastIndex.get(id) ?? -1) + 1);
-          const index = lastIndex.get(id);
-          return index === undefined ? [...parent, step] : [...parent, step, index];
-        }, []);
-      }
-      if (header === undefined && key === undefined) return;
-      const path = [...table, ...stepsOf(key ?? '')];
-      for (const id of idsOutward(path)) if (!lines.has(id)) lines.set(id, i + 1);
+      const key = header ?? ASSIGNMENT.exec(line)?.[1];
+      if (key === undefined) return;
+      const spot = stepsOf(key).reduce(
+        (parent, step) => enter(parent.lastItem ?? parent, step, i + 1),
+        header === undefined ? table : root,
+      );
+      if (isList) spot.lastItem = enter(spot, String(spot.within?.size ?? 0), i + 1);
+      if (header !== undefined) table = spot.lastItem ?? spot;
     });
 
-  return (path) =>
-    idsOutward(path)
-      .map((id) => lines.get(id))
-      .find(Boolean);
+  return (path) => {
+    let spot = root;
+    for (const step of path) {
+      const inner = spot.within?.get(String(step));
+      if (!inner) break;
+      spot = inner;
+    }
+    return spot.line;
+  };
+}
+
+function enter(parent: Spot, step: string, line: number): Spot {
+  const spot = parent.within?.get(step) ?? { line };
+  (parent.within ??= new Map()).set(step, spot);
+  return spot;
 }
 
 /** Their lines could pass for keys. */
@@ -49,14 +62,6 @@ function withoutLongStrings(text: string): string {
 }
 
 function stepsOf(dottedKey: string): string[] {
-  const steps = dottedKey.match(new RegExp(SIMPLE_KEY, 'g')) ?? [];
+  const steps = dottedKey.match(STEP) ?? [];
   return steps.map((step) => (/^["']/.test(step) ? step.slice(1, -1) : step));
-}
-
-function idOf(path: KeyPath): string {
-  return path.map(String).join('\n');
-}
-
-function idsOutward(path: KeyPath): string[] {
-  return path.map((_step, i) => idOf(path.slice(0, path.length - i)));
 }

@@ -7,6 +7,7 @@ import type { JsonObject } from '../core/json.js';
 import type { Principal } from '../core/principal.js';
 import { abridge } from '../core/text.js';
 import type { GuardService } from '../guard/index.js';
+import type { Search } from '../guard/sessions.js';
 import type { PageRequest, Session } from '../store/types.js';
 import type { ApiOptions } from './operation.js';
 import { pageQuery } from './schemas.js';
@@ -40,8 +41,8 @@ export class ApiRequest<Body> {
     return this.service.sessions.find(this.principal, this.param('id'));
   }
 
-  sessionAsMember(): Promise<Session> {
-    return this.service.sessions.findAsMember(this.principal, this.param('id'));
+  sessionAsMember(search?: Search): Promise<Session> {
+    return this.service.sessions.findAsMember(this.principal, this.param('id'), search);
   }
 
   query<Query>(schema: z.ZodType<Query>): Query {

@@ -20,6 +20,10 @@ type Mode = Pick<Session, 'hicAware' | 'unattended'>;
 
 type Opening = Mode & Pick<Session, 'name' | 'continues'>;
 
+export interface Search {
+  readonly evenIfDeleted?: boolean;
+}
+
 const DEFAULT = 'default';
 /** Conversations share one id space, whoever names them. */
 const EVERYONE = 'everyone';
@@ -41,16 +45,17 @@ export class Sessions implements SessionOwnership {
     return this.#named(principalKey(principal), name, principal);
   }
 
-  async find(principal: Principal, id: string): Promise<Session> {
+  async find(principal: Principal, id: string, { evenIfDeleted }: Search = {}): Promise<Session> {
     const { agentOf } = principal;
     if (id === DEFAULT && !agentOf) return this.#named(principalKey(principal), DEFAULT, principal);
     const session = await this.options.store.session(id === DEFAULT && agentOf ? agentOf.id : id);
-    if (!session || session.closed || !canSee(principal, session)) throw noSuchSession();
+    if (!session || !canSee(principal, session)) throw noSuchSession();
+    if (session.closed && !evenIfDeleted) throw noSuchSession();
     return session;
   }
 
-  async findAsMember(principal: Principal, id: string): Promise<Session> {
-    const session = await this.find(principal, id);
+  async findAsMember(principal: Principal, id: string, search?: Search): Promise<Session> {
+    const session = await this.find(principal, id, search);
     if (!isMember(principal, session)) throw membersOnly();
     return session;
   }

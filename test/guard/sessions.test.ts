@@ -125,6 +125,18 @@ test('deleting a session declines its cards and ends its token, for good', async
   ]);
 });
 
+test('its members, and only they, still read the records of a deleted session', async () => {
+  const { open, as } = await startGuarded();
+  const { path } = await open({}, 'bot');
+  await as('bot').delete(path);
+  const [approver, bot, bob] = await Promise.all(
+    ['approver', 'bot', 'bob'].map((token) => as(token).get(`${path}/records`)),
+  );
+  expect([approver.status, bot.status, bob.status]).toEqual([200, 403, 404]);
+  expect(approver.body.records.at(-1)).toMatchObject({ kind: 'session', event: 'deleted' });
+  expect((await as('approver').get(`${path}/grants`)).status).toBe(404);
+});
+
 test('an agent may delete its session while its label has not narrowed', async () => {
   const { open, as } = await startGuarded();
   const { path } = await open({}, 'bot');

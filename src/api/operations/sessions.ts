@@ -134,7 +134,7 @@ export const sessionOperations = [
     query: recordsQuery,
     reply: z.object({ records: z.array(record).readonly(), next }),
     async handle(request) {
-      const { id } = await request.sessionAsMember();
+      const { id } = await request.sessionAsMember({ evenIfDeleted: true });
       const newestFirst = request.query(recordsQuery).order === 'newest';
       const page = await request.service.store.records(id, { ...request.page(), newestFirst });
       return { records: page.items, next: page.next };

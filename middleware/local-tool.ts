@@ -43,7 +43,10 @@ export function localTool({ guard, limits, name, run }: LocalToolOptions): Reque
     }
 
     const release = await guard.before(call);
-    if (call.caller.gone) return void (await guard.after(release, { outcome: 'failed' }));
+    if (call.caller.gone) {
+      await guard.after(release, { outcome: 'failed' });
+      return;
+    }
     let output: Json;
     let succeeded = false;
     try {

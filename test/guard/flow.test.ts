@@ -171,7 +171,7 @@ describe('an annotator', () => {
     ['on a closed port', undefined, 503, 0],
     ['that answers out of bounds', { ...contract, emits: ['made.up'] }, 503, 0],
     ['that answers', contract, 200, 1],
-  ])('%s gives %3$s', async (_case, answer, status, runCount) => {
+  ])('%s', async (_case, answer, status, runCount) => {
     const url = answer ? (await startService(() => answer)).url : await closedUrl();
     const { as, runs } = await startGuarded({ policy: policy(url) });
     expect([(await as('bot').tool('query')).status, runs.length]).toEqual([status, runCount]);

@@ -21,7 +21,10 @@ export function rememberEvent(req: IncomingMessage, body: JsonObject): void {
 /** Claude Code runs the tool when its hook answers anything but a 2xx. */
 export function hookRefusals(): ErrorRequestHandler {
   return async function answerWithDeny(error: unknown, req, res, next) {
-    if (req.method !== 'POST' || !hookUrl.test(req.originalUrl)) return next(error);
+    if (req.method !== 'POST' || !hookUrl.test(req.originalUrl)) {
+      next(error);
+      return;
+    }
     const refusal = (contextOf(req).refusal = asRefusal(error));
     if (!events.has(req)) {
       const body = await readJsonBody(req, res, strangersLimits).catch(() => undefined);

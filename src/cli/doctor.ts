@@ -1,10 +1,9 @@
 import { Command } from 'commander';
-import { apiRoutes } from '../api/access.js';
 import { loadSettings, settingsFile } from '../config/load.js';
 import { createDispatcher } from '../config/outbound.js';
 import type { Flags } from '../config/overrides.js';
 import { visible } from '../core/text.js';
-import { compileRoutes } from '../proxy/routes.js';
+import { routesOf } from '../server/snapshot.js';
 import type { Finding } from '../testing/index.js';
 import { checkIdentity } from './doctor/identity.js';
 import { checkListener, checkPolicy, checkStore, checkUpstreams } from './doctor/services.js';
@@ -16,8 +15,8 @@ export const command = new Command('doctor')
   .option('--wait', 'wait for the token on stdin however long it takes')
   .action(async ({ wait = false, ...flags }: Flags & { wait?: boolean }) => {
     const settings = loadSettings(flags);
-    compileRoutes(settings, apiRoutes);
     const source = settingsFile(flags) ?? 'the environment';
+    routesOf(settings, source);
     print([{ check: 'config', result: 'ok', detail: `read from ${source}` }]);
 
     const dispatcher = createDispatcher(settings);

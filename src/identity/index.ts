@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { IdentitySettings } from '../config/settings.js';
 import { Refusal } from '../core/errors.js';
+import { issuerKeyCache, type KeysOf } from './issuer-keys.js';
 import { jwtIssuers } from './jwt.js';
 import type { KeyRing } from './key-ring.js';
 import { ownTokens, type IsLive } from './own-tokens.js';
@@ -15,6 +16,7 @@ export interface IdentityOptions {
   readonly settings: IdentitySettings;
   readonly keyRing: KeyRing;
   readonly dispatcher: Dispatcher;
+  readonly issuerKeys?: KeysOf;
   readonly metrics?: ValidateMetrics | undefined;
   /** Without it there are no sessions, and no agent token stands. */
   readonly isLive?: IsLive | undefined;
@@ -55,13 +57,14 @@ export function localVerifiers({
   settings,
   keyRing,
   dispatcher,
+  issuerKeys = issuerKeyCache(dispatcher),
   isLive,
 }: IdentityOptions): Verifier {
   const principalOf = principalMaker(settings.human_roles);
   const own = ownTokens(keyRing, isLive);
   const keys = settings.keys.length > 0 ? staticKeys(settings.keys, principalOf) : undefined;
   const jwt =
-    settings.jwt.length > 0 ? jwtIssuers(settings.jwt, principalOf, dispatcher) : undefined;
+    settings.jwt.length > 0 ? jwtIssuers(settings.jwt, principalOf, issuerKeys) : undefined;
   return (token, occasion) =>
     own(token, occasion) ?? keys?.(token, occasion) ?? jwt?.(token, occasion);
 }

@@ -1,14 +1,29 @@
 import { createLocalJWKSet, type JSONWebKeySet } from 'jose';
+import type { Dispatcher } from 'undici';
 import { messageOf } from '../core/errors.js';
+import { fetchKeySet, type IssuerSettings } from './issuer-documents.js';
 import { authUnavailable } from './refusals.js';
 
 /** Stays the same object for as long as the issuer publishes the same keys. */
 export type KeySet = ReturnType<typeof createLocalJWKSet>;
 
+export type KeysOf = (issuer: IssuerSettings) => IssuerKeys;
+
 const FRESH_MS = 5 * 60_000;
 const LAST_GOOD_MS = 60 * 60_000;
 const UNKNOWN_KEY_PAUSE_MS = 5000;
 const FAILURE_PAUSE_MS = 1000;
+
+/** Outlasts a reload, which may come while an issuer is down. */
+export function issuerKeyCache(dispatcher: Dispatcher): KeysOf {
+  const bySource = new Map<string, IssuerKeys>();
+  return (issuer) => {
+    const source = JSON.stringify([issuer.issuer, issuer.jwks_url]);
+    const keys = bySource.get(source) ?? new IssuerKeys(() => fetchKeySet(issuer, dispatcher));
+    bySource.set(source, keys);
+    return keys;
+  };
+}
 
 /**
  * One issuer's keys over time. jose's remote key set would not do: it cannot serve its last good

@@ -6,10 +6,9 @@ import {
   type JWTPayload,
   type JWTVerifyOptions,
 } from 'jose';
-import type { Dispatcher } from 'undici';
 import { isJsonObject } from '../core/json.js';
-import { fetchKeySet, withoutTrailingSlash, type IssuerSettings } from './issuer-documents.js';
-import { IssuerKeys, type KeySet } from './issuer-keys.js';
+import { withoutTrailingSlash, type IssuerSettings } from './issuer-documents.js';
+import type { IssuerKeys, KeySet, KeysOf } from './issuer-keys.js';
 import type { PrincipalMaker } from './principals.js';
 import { invalidToken } from './refusals.js';
 import { TokenCache } from './token-cache.js';
@@ -38,12 +37,9 @@ const CLOCK_TOLERANCE_SECS = 5;
 export function jwtIssuers(
   settings: readonly IssuerSettings[],
   principalOf: PrincipalMaker,
-  dispatcher: Dispatcher,
+  keysOf: KeysOf,
 ): Verifier {
-  const issuers = settings.map((issuer) => ({
-    ...issuer,
-    keys: new IssuerKeys(() => fetchKeySet(issuer, dispatcher)),
-  }));
+  const issuers = settings.map((issuer) => ({ ...issuer, keys: keysOf(issuer) }));
   const known = new TokenCache<KnownToken>();
 
   async function verify(token: string, issuer: Issuer): Promise<Verified> {

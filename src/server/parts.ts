@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import { connectOptions, createDispatcher } from '../config/outbound.js';
 import type { Settings } from '../config/settings.js';
 import type { GuardRules, GuardService } from '../guard/index.js';
+import { issuerKeyCache, type KeysOf } from '../identity/issuer-keys.js';
 import { createKeyRing, type KeyRing } from '../identity/key-ring.js';
 import { OpenStreams } from '../proxy/open-streams.js';
 import { createUpstreams, type Upstreams } from '../proxy/upstreams.js';
@@ -17,6 +18,7 @@ export interface Telemetry {
 /** What lives as long as the gateway, across reloads. */
 export interface Parts extends Telemetry {
   readonly dispatcher: Dispatcher;
+  readonly issuerKeys: KeysOf;
   readonly upstreams: Upstreams;
   readonly openStreams: OpenStreams;
   readonly keyRing: KeyRing;
@@ -31,10 +33,11 @@ export async function openParts(
   rules: () => Omit<GuardRules, 'dispatcher'>,
 ): Promise<Parts> {
   const dispatcher = createDispatcher(settings);
+  const issuerKeys = issuerKeyCache(dispatcher);
   const upstreams = createUpstreams({ connect: connectOptions(settings) });
   const openStreams = new OpenStreams();
   telemetry.metrics.observe('open_streams', () => openStreams.size);
-  const stateless = { ...telemetry, dispatcher, upstreams, openStreams };
+  const stateless = { ...telemetry, dispatcher, issuerKeys, upstreams, openStreams };
   if (settings.store === undefined) return { ...stateless, keyRing: createKeyRing() };
 
   const [{ openStore }, { startGuard }] = await Promise.all([

@@ -36,14 +36,14 @@ export async function snapshotOf(
   before?: Snapshot,
 ): Promise<Snapshot> {
   const { identity, limits } = compiled.settings;
-  const { keyRing, dispatcher, metrics, service } = parts;
+  const { keyRing, dispatcher, issuerKeys, metrics, service } = parts;
   const isLive = service?.sessions.isLive;
   return {
     ...compiled,
     identity:
       before && isDeepStrictEqual(before.settings.identity, identity)
         ? before.identity
-        : createIdentity({ settings: identity, keyRing, dispatcher, metrics, isLive }),
+        : createIdentity({ settings: identity, keyRing, dispatcher, issuerKeys, metrics, isLive }),
     rateLimit:
       before?.settings.limits.requests_per_minute === limits.requests_per_minute
         ? before?.rateLimit
@@ -52,7 +52,7 @@ export async function snapshotOf(
   };
 }
 
-function routesOf(settings: Settings, source: string): RouteTable {
+export function routesOf(settings: Settings, source: string): RouteTable {
   try {
     return compileRoutes(settings, [...apiRoutes, ...metadataRoutes(settings)]);
   } catch (error) {

@@ -30,6 +30,13 @@ describe('postern doctor', () => {
   const doctor = (settings, stdin = '', files = {}) =>
     runCli(['doctor'], { cwd: project(settings, files), stdin });
 
+  test('names the file of a route that does not compile', async () => {
+    expect(await doctor({ route: [{ match: 'api' }] })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('postern.toml: route[0].match: '),
+    });
+  });
+
   test('passes a sound setup, and neither calls the upstream nor makes the store', async () => {
     const [upstream, issuer] = [await startRecorder(), await startIssuer()];
     const mock = await startMock({ 'live-secret': ada });

@@ -242,3 +242,22 @@ describe('a 401 on an MCP mount', () => {
     expect((await challengeAt('/api')).metadata).toBeUndefined();
   });
 });
+
+test("a reload keeps an issuer's keys, unless it changes where they come from", async () => {
+  const { issuer, gateway, settings, get } = await fenceWithIssuer();
+  const token = await issuer.sign();
+  const reloadWith = (changes) =>
+    gateway.reload({
+      ...settings,
+      identity: { human_roles: ['member'], jwt: [{ ...issuer.settings, ...changes }] },
+    });
+  await get(token).expect(200);
+  issuer.down = true;
+
+  await reloadWith({});
+  expect(outcomeOf(await get(token))).toEqual(ADMITTED);
+  await reloadWith({ audience: 'another' });
+  expect(outcomeOf(await get(token))).toEqual(REJECTED);
+  await reloadWith({ jwks_url: `${issuer.url}/moved` });
+  expect(outcomeOf(await get(token))).toEqual(UNAVAILABLE);
+});

@@ -9,6 +9,8 @@ import { ConfigError, messageOf } from '../core/errors.js';
 /** Longer than the 60 s of common load balancers, so that they are the ones to close. */
 const KEEP_ALIVE_MS = 75_000;
 const BACKLOG = 4096;
+/** Headers up to this many times their limit are parsed, so that their refusal gets CORS headers. */
+const HEADER_SLACK = 4;
 
 const listenFailures: Readonly<Record<string, string>> = {
   EADDRINUSE: 'Something else listens there. Stop it, or choose another port.',
@@ -28,7 +30,7 @@ export function createHttpServer(app: Express, { tls, limits }: Settings): Serve
   const options = {
     IncomingMessage: Request,
     ServerResponse: Response,
-    maxHeaderSize: limits.header_bytes,
+    maxHeaderSize: limits.header_bytes * HEADER_SLACK,
     headersTimeout: limits.header_timeout_ms,
     connectionsCheckingInterval: Math.min(limits.header_timeout_ms, 5000),
     // An upload has no total deadline.

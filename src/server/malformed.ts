@@ -3,6 +3,7 @@ import { STATUS_CODES, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { contextOf } from '../../middleware/context.js';
 import { LINGER_MS, PROBLEM_TYPE, problemDocument } from '../../middleware/problem.js';
+import { headersTooLarge } from '../../middleware/well-formed.js';
 import type { Limits } from '../config/settings.js';
 import { Refusal } from '../core/errors.js';
 import type { Connections } from './connections.js';
@@ -42,10 +43,7 @@ export function refuseMalformed(server: Server, options: MalformedOptions): void
 }
 
 function refusalOf(code: string, limits: Limits): Refusal | undefined {
-  if (code === 'HPE_HEADER_OVERFLOW') {
-    const detail = `The headers are over the limit of ${limits.header_bytes} bytes (header_bytes).`;
-    return new Refusal('headers_too_large', detail);
-  }
+  if (code === 'HPE_HEADER_OVERFLOW') return headersTooLarge(limits);
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
     const detail = `The headers took over ${limits.header_timeout_ms} ms (header_timeout_ms).`;
     return new Refusal('request_timeout', detail);

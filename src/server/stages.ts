@@ -38,7 +38,7 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
     accessLog({ log, metrics, behindProxy: settings.trust_proxy.length > 0 }),
     securityHeaders({ crossOrigin: settings.cors.origins.length > 0 }),
     cors(settings.cors),
-    wellFormed(),
+    wellFormed(limits),
     route({ table }),
     fence({ identity, latest: current.identity, publicUrl: settings.public_url }),
     roles(),

@@ -140,3 +140,24 @@ test('a refused caller who hangs up within its body is logged once', async () =>
   await gateway.close();
   expect(logs.filter((line) => line.requestId)).toMatchObject([{ status: 401 }]);
 });
+
+test('a listed origin can read that its headers are over the limit', async () => {
+  const origin = 'https://app.example.com';
+  const { url, upstream } = await startFenced({
+    cors: { origins: [origin] },
+    limits: { header_bytes: 4096 },
+  });
+  const withToken = (bytes) =>
+    request(url)
+      .get('/')
+      .set({ origin, 'x-api-key': 'a'.repeat(bytes), ...bearer() });
+
+  await withToken(3800).expect(200);
+  const { body } = await withToken(4096).expect(431).expect('access-control-allow-origin', origin);
+  expect(body).toMatchObject({ error: 'headers_too_large', detail: expect.stringMatching(/4096/) });
+  await request(url)
+    .get(`/?${'a'.repeat(4096)}`)
+    .set(bearer())
+    .expect(431);
+  expect(upstream.requests).toHaveLength(1);
+});

@@ -9,8 +9,7 @@ import { contextOf } from './context.js';
 import { credentialOf, takeTicket } from './credentials.js';
 import { resourceChallenge } from './resource-metadata.js';
 import { requireAccess } from './roles.js';
-
-export { credentialOf };
+import { overrideOf } from './route.js';
 
 export interface FenceOptions {
   readonly identity: Identity;
@@ -81,7 +80,9 @@ export function fence({
 
 /** The credential behind a ticket. A URL may leak, so a ticket reads one path and runs no tool. */
 async function redeem(identity: Identity, ticket: string, req: Request): Promise<string> {
-  if (req.method !== 'GET') throw invalidToken('ticket: the method is not GET');
+  if (req.method !== 'GET' || (overrideOf(req) ?? 'GET') !== 'GET') {
+    throw invalidToken('ticket: the method is not GET');
+  }
   const kind = contextOf(req).route?.route.target.kind;
   if (kind === 'tool' || kind === 'mcp') throw invalidToken('ticket: the route is guarded');
 

@@ -51,6 +51,10 @@ export function proxy(options: ProxyOptions): RequestHandler {
     if (upgrade) requireListedOrigin(req, res);
     const conversation = await conversationOf(req, res, match);
     const session = conversation?.session ?? (await chosenSession(req));
+    const sendsSecret = session ?? (upstream.settings.assertion || upstream.headers.length > 0);
+    if (sendsSecret && req.method === 'TRACE') {
+      throw new Refusal('forbidden', "A TRACE would echo what is for the upstream's eyes alone.");
+    }
 
     const headers = callerHeaders(req, upstream, conversation?.claimFrom && unfitForReadBody);
     headers.push(...(await gatewayHeaders(req, upstream, keyRing)));

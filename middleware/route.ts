@@ -5,7 +5,7 @@ import { tokensIn } from '../src/proxy/hop-by-hop.js';
 import { methodOverrideHeaders } from '../src/proxy/request-headers.js';
 import type { RouteTable } from '../src/proxy/routes.js';
 import { decode } from '../src/proxy/spellings.js';
-import { METHOD_FIELD } from '../src/proxy/tool-arguments.js';
+import { METHOD_FIELD, queryOf } from '../src/proxy/tool-arguments.js';
 import { contextOf } from './context.js';
 
 const schemeAndHost = /^https?:\/\/[^/?#\\]*\/?/i;
@@ -16,8 +16,7 @@ export function route({ table }: { readonly table: RouteTable }): RequestHandler
     if (!req.url.startsWith('/')) req.url = originForm(req.url);
     const end = req.url.indexOf('?');
     const path = end === -1 ? req.url : req.url.slice(0, end);
-    const query = end === -1 ? '' : req.url.slice(end + 1);
-    contextOf(req).route = table.match(req.method, path, overrideOf(req, query));
+    contextOf(req).route = table.match(req.method, path, overrideOf(req));
     next();
   };
 }
@@ -29,7 +28,8 @@ function originForm(target: string): string {
 }
 
 /** The other method that an upstream might run this request as. */
-function overrideOf({ headers }: IncomingMessage, query: string): string | undefined {
+export function overrideOf({ headers, url = '' }: IncomingMessage): string | undefined {
+  const query = queryOf(url);
   let named = '';
   for (const name of methodOverrideHeaders) {
     if (name in headers) named += `,${String(headers[name])}`;

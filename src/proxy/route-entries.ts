@@ -95,7 +95,7 @@ export function mcpEntry(
 }
 
 /**
- * A guarded endpoint on a server that is also proxied has a second way in, at its path on that
+ * A restricting route on a server that is also proxied has a second way in, at its path on that
  * server. These entries close it.
  */
 export function sideDoors(entries: readonly Entry[], all: RouteSources): Entry[] {
@@ -106,10 +106,10 @@ export function sideDoors(entries: readonly Entry[], all: RouteSources): Entry[]
   );
   if (all.upstream) proxied.add(all.upstream.url);
 
-  return entries.flatMap(({ source, pattern, route: { target } }) => {
-    if (target.kind !== 'tool' && target.kind !== 'mcp') return [];
+  return entries.flatMap(({ source, pattern, restricts, route: { target } }) => {
+    if (!restricts || !('upstream' in target)) return [];
     const endpoint =
-      withoutSlash(target.upstream.url) + (target.kind === 'tool' ? pattern.path : '');
+      withoutSlash(target.upstream.url) + (target.kind === 'mcp' ? '' : pattern.path);
     return [...proxied]
       .map(withoutSlash)
       .filter((base) => `${endpoint}/`.startsWith(`${base}/`))

@@ -133,6 +133,15 @@ describe('a ticket', () => {
     expect(upstream.requests).toHaveLength(outcome === ADMITTED ? 1 : 0);
   });
 
+  test('cannot ask the upstream to take its GET for another method', async () => {
+    const { url, ticketFor, upstream } = await startGuarded();
+    const path = `/feed?postern_ticket=${await ticketFor('/feed')}`;
+    await request(url).get(`${path}&_method=DELETE`).expect(401);
+    await request(url).get(path).set('x-http-method-override', 'DELETE').expect(401);
+    await request(url).get(path).expect(200);
+    expect(upstream.requests).toHaveLength(1);
+  });
+
   test('reaches neither the upstream nor the log, and the rest of the query is kept', async () => {
     const { url, ticketFor, upstream, get, logOf, logs } = await startGuarded();
     const ticket = await ticketFor('/feed');

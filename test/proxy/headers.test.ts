@@ -190,3 +190,25 @@ describe('the caller', () => {
     expect(headers['x-request-id']).toBe('ours');
   });
 });
+
+test.each([
+  [{}, 200],
+  [{ headers: { authorization: 'Basic c2VjcmV0' } }, 403],
+  [{ assertion: true }, 403],
+])('a TRACE, which echoes what an upstream with %j is sent, gets %i', async (own, status) => {
+  const upstream = await startRecorder();
+  const { call } = await startProxy(upstream, { upstream: { url: upstream.url, ...own } });
+  expect((await call('TRACE /')).status).toBe(status);
+  expect(upstream.requests).toHaveLength(status === 200 ? 1 : 0);
+});
+
+test("a restricting route's path beneath another upstream's base is closed", async () => {
+  const upstream = await startRecorder();
+  const { call } = await startProxy(upstream, {
+    route: [{ match: '/admin/*', roles: ['root'], upstream: { url: `${upstream.url}/internal` } }],
+  });
+  expect((await call('GET /admin/users')).status).toBe(403);
+  expect((await call('GET /internal/admin/users')).status).toBe(404);
+  expect((await call('GET /internal/other')).status).toBe(200);
+  expect(upstream.requests.map(({ url }) => url)).toEqual(['/internal/other']);
+});

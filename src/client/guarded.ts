@@ -1,6 +1,6 @@
 import type { Offer } from '../api/schemas.js';
 import type { ApiCalls } from './api.js';
-import { PosternError, type ErrorCode } from './errors.js';
+import { PosternError, unexpected, type ErrorCode } from './errors.js';
 import { pause } from './pause.js';
 
 export interface GuardOptions {
@@ -36,6 +36,10 @@ export function guardTool<Args extends object, Rest extends unknown[], Result>(
     const call = { tool, arguments: asJson(args) as object };
     const release = await decided(() => api.checkCall(session, call, { signal }), signal);
     if (isFeedback(release)) return release;
+    // As when `url` names some other server, which says 200 to anything.
+    if (!Object.hasOwn(Object(release) as object, 'callId')) {
+      throw unexpected(200, "The answer is not the gateway's release of a call.");
+    }
 
     let result;
     try {

@@ -128,3 +128,12 @@ test('an agent token keeps its tools in its own session', async () => {
   await createClient({ url, token: agentToken }).guarded('host/app/read_page', () => 'page')({});
   expect(await ada.getSession(id)).toMatchObject({ taintSources: ['host/app/read_page'] });
 });
+
+test.each([{ ok: true }, null])('an answer of %j is no release', async (answer) => {
+  const { url } = await startRecorder((_request, res) => sendJson(res, answer));
+  const run = jest.fn();
+  await expect(createClient({ url }).guarded('send', run)(email)).rejects.toMatchObject({
+    code: 'unexpected_response',
+  });
+  expect(run).not.toHaveBeenCalled();
+});

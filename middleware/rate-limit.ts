@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { RequestHandler } from 'express';
 import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
+import { digest } from '../src/core/digest.js';
 import { messageOf, Refusal } from '../src/core/errors.js';
 import { principalKey, type Principal } from '../src/core/principal.js';
 import type { OpenedStore } from '../src/store/index.js';
@@ -56,8 +56,7 @@ function withFallback(shared: Limiter, local: Limiter, log: Log): Limiter {
       if (performance.now() < retryAt) return local.consume(key);
       try {
         // An id may be longer than the store's column.
-        const digest = createHash('sha256').update(key).digest('base64url');
-        return await shared.consume(digest);
+        return await shared.consume(digest(key));
       } catch (error) {
         if (error instanceof RateLimiterRes) throw error;
         if (performance.now() >= retryAt) {

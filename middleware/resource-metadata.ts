@@ -6,7 +6,7 @@ export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource';
 
 /** Where this caller reaches the gateway, without a trailing slash. */
 export function baseUrlOf(req: Request, publicUrl: string | undefined): string {
-  return publicUrl?.replace(/\/$/, '') ?? `${req.protocol}://${req.host}`;
+  return publicUrl ?? `${req.protocol}://${req.host}`;
 }
 
 /** A `WWW-Authenticate` that leads an MCP client to the issuers. */

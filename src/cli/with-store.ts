@@ -1,4 +1,4 @@
-import { loadSettings, storeLocation } from '../config/load.js';
+import { loadSettings } from '../config/load.js';
 import { ConfigError } from '../core/errors.js';
 import { openStore, type OpenedStore } from '../store/index.js';
 
@@ -7,7 +7,7 @@ export async function withStore<T>(
   { config }: { config?: string },
   use: (store: OpenedStore) => Promise<T>,
 ): Promise<T> {
-  const location = storeLocation(loadSettings({ config }));
+  const location = loadSettings({ config }).store;
   if (location === undefined || location === ':memory:') {
     throw new ConfigError('These settings keep no store. Use --config, or set POSTERN_STORE.');
   }

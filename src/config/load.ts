@@ -46,11 +46,6 @@ export function resolveSettings(input: SettingsInput): Settings {
   return check(input, { nameOf: () => 'settings', folderOf: () => '.' });
 }
 
-/** Undefined when nothing needs keeping. */
-export function storeLocation({ store }: Settings): string | undefined {
-  return store;
-}
-
 function check(input: unknown, origins: Origins): Settings {
   const { data, error } = settingsSchema.safeParse(input, { error: withVariables });
   const issues = error ? error.issues : crossCheck(data);

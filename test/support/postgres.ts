@@ -57,7 +57,8 @@ export async function startCluster() {
 
 /**
  * A way to a database that can fail; connect to its `url`. In the mode `reset` every connection
- * is cut. In `hang` bytes are held, and go on when the mode is `normal` again.
+ * is cut. In `hang` bytes are held, and go on when the mode is `normal` again. In
+ * `nonsense` the database's answers arrive backwards.
  */
 export async function startRelay(databaseUrl) {
   const { hostname, port } = new URL(databaseUrl);
@@ -92,6 +93,7 @@ export async function startRelay(databaseUrl) {
           trap = undefined;
           action();
         }
+        if (mode === 'nonsense' && way === 'answered') bytes.reverse();
         pass(() => to.write(bytes));
       });
       from.on('close', () => {

@@ -65,8 +65,11 @@ export class ApiRequest<Body> {
   }
 }
 
+/** Else each faulty item of a long array gets an issue, at 600 times the item's size. */
+const toFirstFault: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
 function checked<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, toFirstFault);
   if (result.success) return result.data;
   const faults = result.error.issues
     .slice(0, 3)

@@ -103,7 +103,7 @@ export const settingsSchema = z.strictObject({
   /** Addresses or ranges of the proxies whose `X-Forwarded-*` is believed. */
   trust_proxy: z.array(field.proxyAddress).default([]),
   tls: z.strictObject({ cert: text, key: text }).optional(),
-  /** A PEM file of further authorities to trust on every outgoing connection. */
+  /** A PEM file of further authorities to trust on outgoing HTTPS. */
   ca: text.optional(),
   log_level: z.enum(['silent', 'error', 'warn', 'info', 'debug']).default('info'),
   upstream: upstream.optional(),

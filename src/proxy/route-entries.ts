@@ -99,18 +99,18 @@ export function mcpEntry(
  * server. These entries close it.
  */
 export function sideDoors(entries: readonly Entry[], all: RouteSources): Entry[] {
-  const proxied = new Set(
-    entries.flatMap(({ route: { target } }) =>
-      target.kind === 'proxy' ? target.upstream.url : [],
-    ),
+  const general = all.upstream ? [all.upstream.url] : [];
+  const ofRoutes = entries.flatMap(({ route: { target } }) =>
+    target.kind === 'proxy' ? target.upstream.url : [],
   );
-  if (all.upstream) proxied.add(all.upstream.url);
+  const proxied = [...new Set([...general, ...ofRoutes])];
 
-  return entries.flatMap(({ source, pattern, restricts, route: { target } }) => {
+  return entries.flatMap(({ source, pattern, restricts, guarded, route: { target } }) => {
     if (!restricts || !('upstream' in target)) return [];
     const endpoint =
       withoutSlash(target.upstream.url) + (target.kind === 'mcp' ? '' : pattern.path);
-    return [...proxied]
+    // Another route's upstream serves only that route's paths: short of a tool, that is left to it.
+    return (guarded ? proxied : general)
       .map(withoutSlash)
       .filter((base) => `${endpoint}/`.startsWith(`${base}/`))
       .map((base) => endpoint.slice(base.length) || '/')

@@ -30,11 +30,12 @@ export function createUpstreams({ connect }: { readonly connect: ConnectOptions 
 
   function poolFor(origin: string, timeout: number): Pool {
     const key = `${origin} ${timeout}`;
-    const options = {
-      connect: buildConnector({ ...connect, timeout }),
-      maxHeaderSize: MAX_HEADER_BYTES,
-    };
-    const pool = pools.get(key) ?? new Pool(origin, options);
+    const pool =
+      pools.get(key) ??
+      new Pool(origin, {
+        connect: buildConnector({ ...connect, timeout }),
+        maxHeaderSize: MAX_HEADER_BYTES,
+      });
     pools.set(key, pool);
     return pool;
   }

@@ -201,14 +201,3 @@ test.each([
   expect((await call('TRACE /')).status).toBe(status);
   expect(upstream.requests).toHaveLength(status === 200 ? 1 : 0);
 });
-
-test("a restricting route's path beneath another upstream's base is closed", async () => {
-  const upstream = await startRecorder();
-  const { call } = await startProxy(upstream, {
-    route: [{ match: '/admin/*', roles: ['root'], upstream: { url: `${upstream.url}/internal` } }],
-  });
-  expect((await call('GET /admin/users')).status).toBe(403);
-  expect((await call('GET /internal/admin/users')).status).toBe(404);
-  expect((await call('GET /internal/other')).status).toBe(200);
-  expect(upstream.requests.map(({ url }) => url)).toEqual(['/internal/other']);
-});

@@ -239,3 +239,25 @@ test.each([
   );
   await expect(starting).rejects.toThrow(message);
 });
+
+test("a restricting route's path beneath another upstream's base is closed", async () => {
+  const upstream = await startRecorder();
+  const { call } = await startProxy(upstream, {
+    route: [{ match: '/admin/*', roles: ['root'], upstream: { url: `${upstream.url}/internal` } }],
+  });
+  expect((await call('GET /admin/users')).status).toBe(403);
+  expect((await call('GET /internal/admin/users')).status).toBe(404);
+  expect((await call('GET /internal/other')).status).toBe(200);
+  expect(upstream.requests.map(({ url }) => url)).toEqual(['/internal/other']);
+});
+
+test("a route's own base path closes nothing of the general upstream", async () => {
+  const upstream = await startRecorder();
+  const { call } = await startProxy(upstream, {
+    route: [
+      { match: '/api/*', roles: ['admin'] },
+      { match: '/v1/*', upstream: { url: `${upstream.url}/api` } },
+    ],
+  });
+  expect((await call('GET /other')).status).toBe(200);
+});

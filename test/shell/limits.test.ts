@@ -26,6 +26,9 @@ describe.each([
   ['( ', ' )'],
   ['{ ', '; }'],
   ['if true; then ', '; fi'],
+  ['while true; do ', '; done'],
+  ['for a in b; do ', '; done'],
+  ['nice -n 5 ', ''],
   ['case a in a) ', ';; esac'],
   ['${a:-', '}'],
   ['env ', ''],
@@ -37,8 +40,8 @@ describe.each([
   });
 
   test('is refused when it fills the whole script, closed or not', () => {
-    expect(classify(nest(open, close, 12_000)).outcome).toBe('too_large');
-    expect(classify(nest(open, '', 12_000)).outcome).toBe('too_large');
+    expect(classify(nest(open, close, 10_000)).outcome).toBe('too_large');
+    expect(classify(nest(open, '', 10_000)).outcome).toBe('too_large');
   });
 });
 
@@ -52,6 +55,8 @@ test.each([
 
 test.each([
   ['commands in a row', 'ls;'.repeat(80_000)],
+  ['blocks in a row', 'if true; then { ls; }; fi\nfor a in b; do env nice ls; done\n'.repeat(500)],
+  ['keywords and wrappers as arguments', `echo ${'x if for { env env '.repeat(500)}`],
   ['a pipeline', `${'cat|'.repeat(20_000)}cat`],
   ['brackets in quotes', `echo '${'('.repeat(1000)}' "${'('.repeat(1000)}" # ${'('.repeat(1000)}`],
   ['brackets in a here-document', `cat <<'E'\n${"$(it's ${\n".repeat(20_000)}E`],

@@ -1,3 +1,6 @@
+import { wrappers } from './programs/wrappers.js';
+import { namesIn } from './word.js';
+
 export class LimitPassed extends Error {}
 
 export const tooDeep = (maxDepth: number): LimitPassed =>
@@ -8,15 +11,42 @@ const maxPendingHereDocuments = 16;
 
 const quickToParse = 256;
 
-const inCode =
-  /\\[^]|\$'(?:[^'\\]|\\[^])*'?|'[^']*'?|(?<![^\s;&|(])#.*|<<<|<<-?[ \t]*(?<delimiter>(?:[^\s;&|<>()'"]|'[^'\n]*'|"[^"\n]*")+)|\bcase\s+\S{1,200}\s+in\s|\besac\b|\$[{[]|["()}\]\n]/g;
+const runners = [...Object.keys(wrappers), 'eval exec command builtin'].flatMap(namesIn).join('|');
+/** A wrapper with its plain flags, numbers and variables, as in `nice -n 5 `; or `f() `. */
+const link = String.raw`(?:${runners}|\w+\(\))[ \t]+(?:[-\dA-Z][-\w=./]*[ \t]+)*`;
+const links = new RegExp(link, 'g');
+
+const separator = String.raw`(?:^|[\n;&|(){])`;
+const commandStart = String.raw`(?<=${separator}(?:[ \t]*(?:if|then|else|do)[ \t])?)[ \t]*`;
+
+const inCode = new RegExp(
+  [
+    /\\[^]|\$'(?:[^'\\]|\\[^])*'?|'[^']*'?|(?<![^\s;&|(])#.*/.source,
+    /<<<|<<-?[ \t]*(?<delimiter>(?:[^\s;&|<>()'"]|'[^'\n]*'|"[^"\n]*")+)/.source,
+    String.raw`${commandStart}(?:(?<keyword>\{|if|for|select|while|until)(?=\s)|(?<chain>(?:${link}){2,}))`,
+    /\b(?<branching>case)\s+\S{1,200}\s+in(?=\s)|\b(?:esac|fi|done)\b|\$[{[]|["()}\]\n]/.source,
+  ].join('|'),
+  'g',
+);
 const inQuotes = /\\[^]|\$[({[]|"/g;
 const inHereDocument = /\\[^]|\$[({[]/g;
 
-const closers: Readonly<Record<string, string>> = { '(': ')', '$(': ')', '${': '}', '$[': ']' };
+const closers: Readonly<Record<string, string>> = {
+  '(': ')',
+  '$(': ')',
+  '${': '}',
+  '$[': ']',
+  '{': '}',
+  if: 'fi',
+  case: 'esac',
+  for: 'done',
+  select: 'done',
+  while: 'done',
+  until: 'done',
+};
 
 /**
- * Measures the nesting of brackets in one pass, because the parser reads the rest of the script
+ * Measures nesting in one pass, because the parser, or a wrapper, reads the rest of the script
  * again at each level. This is only an estimate: the walk counts levels exactly.
  */
 export function refuseDeepNesting(script: string, maxDepth: number): void {
@@ -39,7 +69,8 @@ function scan(text: string, outermost: RegExp, room: number, maxDepth: number): 
     if (match === null) return;
     position = tokens.lastIndex;
     const [token] = match;
-    const closer = token.startsWith('case') ? 'esac' : closers[token];
+    const { keyword, branching, chain, delimiter } = match.groups ?? {};
+    const closer = closers[keyword ?? branching ?? token];
     if (token === expected) {
       if (open.pop() !== '"' && --depth < arithmetic) arithmetic = Infinity;
     } else if (token === '"') {
@@ -48,15 +79,17 @@ function scan(text: string, outermost: RegExp, room: number, maxDepth: number): 
       open.push(closer);
       if (++depth > room) throw tooDeep(maxDepth);
       if (text.startsWith('((', position - 2)) arithmetic = Math.min(arithmetic, depth);
-    } else if (match.groups?.delimiter !== undefined && depth < arithmetic) {
-      if (hereDocuments.push(match.groups.delimiter) > maxPendingHereDocuments) {
+    } else if (chain !== undefined) {
+      if (chain.split(links, room + 2).length > room + 1) throw tooDeep(maxDepth);
+    } else if (delimiter !== undefined && depth < arithmetic) {
+      if (hereDocuments.push(delimiter) > maxPendingHereDocuments) {
         throw new LimitPassed(`A line has more than ${maxPendingHereDocuments} here-documents.`);
       }
     } else if (token === '\n') {
-      for (const delimiter of hereDocuments) {
-        const name = delimiter.replace(/['"\\]/g, '');
+      for (const written of hereDocuments) {
+        const name = written.replace(/['"\\]/g, '');
         const end = endOfHereDocument(text, position, name);
-        if (name === delimiter) {
+        if (name === written) {
           scan(text.slice(position, end), inHereDocument, room - depth, maxDepth);
         }
         position = end;

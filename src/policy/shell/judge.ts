@@ -19,10 +19,14 @@ export interface Judgement {
 }
 
 export function judge(program: Program, args: readonly Word[], context: Context): Judgement {
+  if (describesItself(program, args)) {
+    return { does: readOnly, code: undefined, doubts: readOnly, path: [] };
+  }
   for (const form of program.forms ?? []) {
     const call = callOf(form, args, context);
     const needed = flagsIn(call, form.needs ?? '').find(({ declared }) => declared);
     if ((form.needs !== undefined && !needed) || !fits(form, call)) continue;
+    form.runs?.(call);
     const judgement = judgeLeaf(form, call);
     return needed ? { ...judgement, path: [needed.name, ...judgement.path] } : judgement;
   }
@@ -31,6 +35,8 @@ export function judge(program: Program, args: readonly Word[], context: Context)
   const { folderFlags, scriptFlags, subcommands } = program;
   if (folderFlags) for (const folder of valuesOf(call, folderFlags)) call.survey.moveTo(folder);
   if (scriptFlags) for (const script of valuesOf(call, scriptFlags)) call.runScript(script.text);
+  if (program.launches) runLaunched(call);
+  program.runs?.(call);
   return subcommands && call.operands.length > 0
     ? judgeSubcommand(program, call)
     : judgeLeaf(program, call);
@@ -46,6 +52,19 @@ function callOf(program: Program, args: readonly Word[], context: Context): Call
   const { name, text, input, survey, run, runScript } = context;
   return { name, text, input, survey, run, runScript, args, flags, operands, unsure };
 }
+
+function runLaunched({ args, operands, run, runScript }: Call): void {
+  const dashes = args.findIndex(({ text }) => text === '--');
+  const candidates = dashes < 0 ? operands : args.slice(dashes + 1, dashes + 2);
+  const isKnown = ({ text }: Word) => text !== '.' && identify(text.replace(/ .*/s, '')).program;
+  const first = candidates.find(isKnown) ?? candidates[0];
+  if (first?.text.includes(' ')) runScript(first.text);
+  else if (first) run(args.slice(args.indexOf(first)));
+}
+
+/** A program that only reads does no more when it is asked about itself. */
+const describesItself = ({ does }: Program, args: readonly Word[]) =>
+  does === readOnly && args.length === 1 && /^--(?:help|version)$/.test(args[0]?.text ?? '');
 
 const fits = (form: Program, call: Call) =>
   judgeFlags(form, call) === readOnly && fitsOperands(form, call) && (form.only?.(call) ?? true);
@@ -89,7 +108,6 @@ function judgeLeaf(program: Program, call: Call): Judgement {
   const code = besides.class === 'opaque' ? besides : undefined;
   const does = code ? usual : combine(usual, besides);
   const path = named.map((word) => word.text);
-  program.runs?.(call);
   if (wraps === undefined) {
     return { does, code, path, doubts: judgeOperands(program, call, does.class === 'read-only') };
   }

@@ -1,6 +1,6 @@
 import { findResults } from './programs/find.js';
 import { type Stream, unknownStream } from './survey.js';
-import { LISTED, NUMBER, PLAIN, type Word } from './word.js';
+import { LISTED, NUMBER, PLAIN, STAR, type Word } from './word.js';
 
 /**
  * What some read-only commands print, by their text. This is how `git diff $(git merge-base a b)`
@@ -20,6 +20,7 @@ const outputs: readonly (readonly [RegExp, Stream | 'its input'])[] = [
   ],
   [/^(?:whoami|hostname|uname(?: -[mrs])?|date \+%[FYmd][-_%FYmdHMS]*)$/, { lines: [PLAIN] }],
   [/^(?:which|command -v) \w[\w.-]*$/, { lines: [`/${PLAIN}/${PLAIN}`] }],
+  [/^ls(?: -1)?(?: \/)?$/, { lines: [LISTED, STAR] }],
   [/^(?:ls|git ls-files)(?! (?:.* )?(?:--format|-[a-z]*[aA]))(?: |$)/, { lines: [LISTED] }],
   [/^fd(?:find)?(?! (?:.* )?(?:--format|--hidden|-[a-zA-Z]*[Hu]))(?: |$)/, { lines: [LISTED] }],
   [/^git (?:diff|ls-tree) (?:.* )?--name-only(?: |$)/, { lines: [LISTED] }],
@@ -46,5 +47,7 @@ export function outputOf(name: string, args: readonly Word[], input: Stream): St
   const command = [name, ...texts].join(' ');
   if (command.length > maxLength) return unknownStream;
   const output = outputs.find(([pattern]) => pattern.test(command))?.[1] ?? unknownStream;
-  return output === 'its input' ? { lines: input.lines } : output;
+  if (output !== 'its input') return output;
+  // What a filter leaves of a folder's listing is no longer all of it.
+  return { lines: input.lines.map((line) => (line === STAR ? LISTED : line)) };
 }

@@ -23,6 +23,8 @@ const credentials = namesIn(`
   *.ppk *.kdbx *.keychain *.keychain-db *.tfstate *.tfstate.backup *.tfvars kubeconfig *.kubeconfig
   credentials.json credentials.toml credentials.yml credentials.yaml *_credentials.json
   secrets.json secrets.toml secrets.yml secrets.yaml .secrets service-account*.json
+  client_secret*.json *.keytab .dockercfg .mylogin.cnf .authinfo .databrickscfg composer/auth.json
+  .composer/auth.json containers/auth.json .config/doctl etc/kubernetes/admin.conf
   etc/shadow etc/shadow- etc/gshadow etc/master.passwd etc/sudoers etc/ssl/private run/secrets
   proc/*/environ proc/*/task/*/environ proc/*/mem
 `);
@@ -46,7 +48,8 @@ const holdsCredentials = new RegExp(
 
 const systemFolders = namesIn(`
   /bin /boot /dev /etc /home /lib /lib32 /lib64 /opt /proc /root /run /sbin /srv /sys /usr /var
-  /usr/bin /usr/lib /usr/lib64 /usr/local /usr/local/bin /usr/sbin /usr/share /var/lib
+  /usr/bin /usr/lib /usr/lib64 /usr/local /usr/local/bin /usr/sbin /usr/share /var/lib /var/log
+  /usr/include /usr/libexec /usr/local/lib /lib/modules /mnt /media
   /Applications /Library /System /Users /Volumes /private
 `);
 const vitalFolder = new RegExp(`^(?:/|${home}|${systemFolders.join('|')})$`, 'i');

@@ -44,6 +44,8 @@ export interface Program {
   readonly alone?: Finding;
   /** It runs the command that follows this many operands. */
   readonly wraps?: number;
+  /** It runs a command that stands somewhere among its arguments, after `--` or under a known name. */
+  readonly launches?: boolean;
   /** Flags whose value is a shell script that it runs. */
   readonly scriptFlags?: FlagList;
   /** Flags whose value is the folder that it works in. */

@@ -1,9 +1,11 @@
 import { byPurpose, runsCode, unproven } from '../finding.js';
+import { hasFlag } from '../options.js';
 import {
   type Call,
   edits,
   egress,
   informs,
+  operates,
   type Program,
   reads,
   type Table,
@@ -27,10 +29,21 @@ const runsTargets = (flags: string, rest?: Partial<Program>): Program => ({
 const reachesRepository = (goals: RegExp) => (call: Call) =>
   call.operands.some(({ text }) => goals.test(text)) ? byPurpose.egress : undefined;
 
+/** A goal may come with its plugin's coordinates in front, as in `group:plugin:1.0:deploy`. */
+const mavenTransfers =
+  /(?:^|:)(?:site-)?deploy|^(?:release|versions|archetype|wrapper|sonar|jib|scm):|dependency(?:-plugin.*)?:(?!tree|analyze)[a-z-]+$/;
+
+function checkMaven(call: Call) {
+  const given = (goal: RegExp) => call.operands.some(({ text }) => goal.test(text));
+  const installs = given(/^install$/) && !hasFlag(call, '-o --offline');
+  if (installs || given(mavenTransfers)) return byPurpose.egress;
+  return given(/exec/) ? runsCode : undefined;
+}
+
 const cargoBuild: Program = { ...verifies, when: { '--config -Z': runsCode } };
 const cargoCommands: Table = {
-  'install publish fetch update search add vendor login logout owner yank info audit binstall':
-    egress,
+  [`install publish fetch update search add vendor login logout owner yank info audit binstall
+    generate-lockfile upgrade outdated install-update`]: egress,
   'build b check c test t bench run r clippy doc nextest': cargoBuild,
   'fmt fix clean new init remove': edits,
   version: informs,
@@ -39,7 +52,7 @@ const cargoCommands: Table = {
 const cargo: Program = {
   ...verifies,
   flags: '-q -v -C= --quiet --verbose --locked --offline --frozen --color=',
-  forms: version('-V --version'),
+  forms: version('-V --version --help'),
   skips: /^\+[\w.-]+$/,
   subcommands: cargoCommands,
 };
@@ -61,7 +74,11 @@ export const compiled: Table = {
   'cmake ctest meson bazel bazelisk buck2 swift zig xcodebuild': {
     does: unproven("builds or runs the project's code"),
     forms: version(),
-    subcommands: { 'build test compile setup': verifies, 'fetch sync': egress },
+    subcommands: {
+      'build test compile setup': verifies,
+      'fetch sync': egress,
+      package: { ...edits, subcommands: { 'resolve update': egress } },
+    },
   },
   'cc c++ gcc g++ clang clang++ rustc javac kotlinc': {
     ...verifies,
@@ -76,7 +93,7 @@ export const compiled: Table = {
   rustup: {
     ...egress,
     forms: version('-V --version'),
-    subcommands: { which: informs, run: { ...verifies, flags: '', wraps: 1 } },
+    subcommands: { 'which show': informs, run: { ...verifies, flags: '', wraps: 1 } },
   },
 
   go: {
@@ -88,29 +105,25 @@ export const compiled: Table = {
       'build test vet': goBuild,
       run: { ...goBuild, prefixOperands: 1, check: reachesRepository(/^[^.].*@/) },
       list: { ...goBuild, when: { ...goBuild.when, '-u': byPurpose.egress } },
+      work: { ...edits, subcommands: { 'sync vendor': egress } },
       tool: { ...verifies, prefixOperands: 1 },
       'fmt fix clean': edits,
-      version: informs,
+      'version help': informs,
       env: reads('-json', { operands: 'names' }),
     },
   },
 
-  'mvn mvnw': runsTargets(
-    '-q -B -o -e -U -am -D= -P= -T= -pl= -ntp --batch-mode --quiet --offline',
-    {
-      forms: version('-v -version --version'),
-      check: (call) =>
-        reachesRepository(
-          /^(?:deploy|site-deploy|(?:deploy|release|versions):.*|dependency:(?!tree|analyze).*)$/,
-        )(call) ?? (call.operands.some(({ text }) => text.includes('exec')) ? runsCode : undefined),
-    },
-  ),
+  'mvn mvnw': runsTargets('-q -B -o -e -am -D= -P= -T= -pl= -ntp --batch-mode --quiet --offline', {
+    forms: version('-v -version --version'),
+    when: { '-U --update-snapshots': byPurpose.egress },
+    check: checkMaven,
+  }),
   'gradle gradlew sbt ant': runsTargets(
     '-q -i -x= -p= --tests= --info --quiet --offline --stacktrace --continue --no-* --console= --parallel',
     {
       when: { '--refresh-dependencies --scan': byPurpose.egress, '-I --init-script': runsCode },
       check: reachesRepository(
-        /(?:^|:)(?:publish(?!ToMavenLocal|Local)|upload|jib$|bootBuildImage)/,
+        /(?:^|:)(?:publish(?!ToMavenLocal|Local)|upload|deploy|jib$|bootBuildImage|dockerPush|(?:install|update)$)/,
       ),
     },
   ),
@@ -124,9 +137,13 @@ export const compiled: Table = {
       { ...verifies, flags: '-jar -ea -D? -X?', needs: '-jar', inOrder: true, prefixOperands: 1 },
     ],
   },
+  jar: {
+    ...edits,
+    forms: [reads('', { only: ({ args }) => /^(?:tv?f|tfv)$/.test(args[0]?.text ?? '') })],
+  },
   dotnet: {
     ...verifies,
     forms: version('--version --info'),
-    subcommands: { 'restore add nuget tool workload': egress },
+    subcommands: { 'restore add nuget tool workload package': egress, ef: operates },
   },
 };

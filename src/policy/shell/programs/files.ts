@@ -104,7 +104,11 @@ export const files: Table = {
   cp: { ...edits, check: overwritesLast },
   install: { ...edits, when: { '--strip-program': runsCode }, check: overwritesLast },
   mv: { ...edits, valued: '-t=', check: moves },
-  dd: { does: unproven('copies raw data'), check: copiesBlocks },
+  ddrescue: {
+    does: unproven('copies raw data'),
+    check: (call) => overwrites(call, call.operands.slice(1, 2)),
+  },
+  'dd dcfldd': { does: unproven('copies raw data'), check: copiesBlocks },
   rsync: {
     does: unproven('copies files'),
     valued: '-e= --exclude= --include=',

@@ -1,5 +1,15 @@
 import { byPurpose, mutating, opaque, readsCredentials, runsCode, unproven } from '../finding.js';
-import { edits, egress, informs, type Program, reads, type Table, version } from '../program.js';
+import { valuesOf } from '../options.js';
+import {
+  type Call,
+  edits,
+  egress,
+  informs,
+  type Program,
+  reads,
+  type Table,
+  version,
+} from '../program.js';
 
 const diffFlags = `
   -p -u -s -w -b -z -R -a -W -D -U? -M? -C? -B? -S= -G= -I= --no-* --patch --raw --stat --numstat
@@ -84,6 +94,10 @@ const subcommands: Table = {
       when: { '-O --open-files-in-pager': runsCode },
     },
   ),
+  help: {
+    does: unproven('may open a browser'),
+    forms: [reads('-a -g --all --guides', { maxOperands: 0 })],
+  },
   'cat-file': reads('-p -t -s -e --batch-check'),
   'for-each-ref': reads(`${refFlags} --count=`, names),
   branch: listsRefs('-a -r -v --all --remotes --verbose --show-current'),
@@ -129,7 +143,8 @@ const subcommands: Table = {
   subtree: group({ 'add pull push': egress }, { valued: '-P= --prefix=' }),
 
   [`push pull fetch clone ls-remote send-email send-pack fetch-pack http-push http-fetch imap-send
-    request-pull svn p4 daemon instaweb remote-http remote-https remote-ext`]: egress,
+    request-pull maintenance backfill annex review svn p4 cvsimport daemon instaweb remote-http remote-https remote-ext`]:
+    egress,
   archive: { ...edits, when: { '--remote': byPurpose.egress } },
   'add rm mv switch checkout restore cherry-pick revert apply am init': edits,
   'commit merge': {
@@ -151,6 +166,14 @@ const subcommands: Table = {
   'credential credential-store credential-cache': { does: readsCredentials },
 };
 
+/** `git -c alias.p=push p` pushes, and an alias that starts with `!` is a script. */
+function runAliases(call: Call): void {
+  for (const { text } of valuesOf(call, '-c')) {
+    const [, command] = /^alias\.[^=]+=(.*)/is.exec(text) ?? [];
+    if (command) call.runScript(command.startsWith('!') ? command.slice(1) : `git ${command}`);
+  }
+}
+
 export const git: Table = {
   git: {
     does: unproven('is not a git subcommand known to be read-only'),
@@ -161,6 +184,7 @@ export const git: Table = {
       '--git-dir --work-tree': unproven('takes its settings from another folder'),
     },
     folderFlags: '-C',
+    runs: runAliases,
     forms: version('--version --help -v'),
     subcommands,
   },

@@ -43,7 +43,7 @@ export function identify(written: string): Identity {
   const program = lookUp(programs, name);
   if (program !== undefined) return { name, program, genuine: inSystemFolder };
   // Such as `python3.12`, `mkfs.ext4`, `gcc-13` and `curl.exe`.
-  const family = name.toLowerCase().replace(/(?<=^mkfs)\..*|\.exe$|-?\d[\d.]{0,8}$/, '');
+  const family = name.toLowerCase().replace(/(?<=^mkfs|^newfs)[._].*|\.exe$|-?\d[\d.]{0,8}$/, '');
   const relative = lookUp(programs, family);
   const isVersion = /^(?:python|pip)\d/.test(name);
   return { name, program: relative, genuine: inSystemFolder && (!relative || isVersion) };

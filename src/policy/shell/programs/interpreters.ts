@@ -1,12 +1,13 @@
 import { byPurpose, type Finding, mutating, opaque, readOnly, runsCode } from '../finding.js';
 import { type FlagList, hasFlag, valuesOf } from '../options.js';
-import { type Call, type Program, type Table, version } from '../program.js';
+import { type Call, type Program, reads, type Table, version } from '../program.js';
+import { someWordFits } from '../word.js';
 
 const inlineCode = opaque('runs inline code that cannot be checked');
 const runsFile = mutating('runs a script');
 
 function readsScriptFromInput({ operands: [script] }: Call): boolean {
-  return !script?.known || /^(?:-$|\/dev\/|\/proc\/)/.test(script.text);
+  return !script?.known || /^(?:-$|\+|\/dev\/|\/proc\/)/.test(script.text);
 }
 
 /** A program that runs the script that it is given, with these flags that leave that alone. */
@@ -53,11 +54,17 @@ const shell: Program = {
   check: runShell,
 };
 
+/** `+n` would undo `-n`. */
+const checksSyntax = reads('-n', {
+  needs: '-n',
+  only: ({ operands }) => !someWordFits(operands, /^\+/),
+});
+
 export const interpreters: Table = {
   'bash sh dash ash zsh ksh': {
     ...shell,
     prefixOperands: 1,
-    forms: [...version(), { ...shell, needs: '-c' }],
+    forms: [...version(), checksSyntax, { ...shell, needs: '-c' }],
   },
   'fish csh tcsh nu pwsh powershell cmd': {
     does: inlineCode,

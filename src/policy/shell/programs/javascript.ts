@@ -97,7 +97,7 @@ const packageManager = (subcommands: Table, rest?: Partial<Program>): Program =>
   does: mutating('runs a script of the project'),
   flags: `-s -r -g -w= -C= -F= --silent --recursive --global --workspaces --workspace= --filter= --prefix=
           --dir= --cwd= --if-present --loglevel= --parallel --frozen-lockfile`,
-  ...withVersion,
+  forms: version('-v --version --help'),
   runsPrograms: true,
   subcommands: { ...packageCommands, ...subcommands },
   ...rest,
@@ -114,7 +114,10 @@ const node = interpreter(
 export const javascript: Table = {
   ...tools,
   npm: packageManager(
-    { exec: fetchesTool },
+    {
+      exec: fetchesTool,
+      'dist-tags star unstar profile s se find docs repo bugs isnt ic install-clean': egress,
+    },
     { does: unproven('is not a known npm command'), runsPrograms: false },
   ),
   pnpm: packageManager(
@@ -138,9 +141,13 @@ export const javascript: Table = {
     },
     { alone: byPurpose.egress },
   ),
-  bun: packageManager({ repl: { does: runsCode } }, { when: { '-e -p --eval --print': runsCode } }),
+  bun: packageManager(
+    { repl: { does: runsCode }, pm: { ...edits, subcommands: packageCommands } },
+    { when: { '-e -p --eval --print': runsCode } },
+  ),
   'npx bunx': { ...fetchesTool, ...withVersion },
-  'pnpx corepack nvm fnm volta': egress,
+  pnpx: egress,
+  'corepack nvm fnm volta': { ...egress, ...withVersion },
   'node nodejs': {
     ...node,
     forms: [

@@ -1,6 +1,7 @@
 import { byPurpose, mutating, runsCode, unproven } from '../finding.js';
 import { valuesOf } from '../options.js';
 import {
+  type Call,
   edits,
   egress,
   operates,
@@ -10,6 +11,7 @@ import {
   verifies,
   version,
 } from '../program.js';
+import { someWordFits } from '../word.js';
 import { interpreter } from './interpreters.js';
 
 const withVersion = { forms: version('-V --version') };
@@ -25,6 +27,10 @@ const runsModule = (flags: string): Program => ({
   prefixOperands: 1,
 });
 
+const installsOrUploads = ({ operands: [script, ...commands] }: Call) =>
+  /(?:^|\/)setup\.py$/.test(script?.text ?? '') &&
+  someWordFits(commands, /^(?:install|develop|upload|register)$/);
+
 /** Runs a script, or a module after `-m`. */
 function runner(flags: string): Program {
   const script = interpreter(`${flags} -c= -m=`, '-c -i -m', '-V --version');
@@ -35,7 +41,7 @@ function runner(flags: string): Program {
       // As in `-mpip`, which the form does not fit.
       const [module] = valuesOf(call, '-m');
       if (module) call.run([module, ...call.operands]);
-      return script.check?.(call);
+      return installsOrUploads(call) ? byPurpose.egress : script.check?.(call);
     },
   };
 }

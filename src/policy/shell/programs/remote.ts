@@ -7,12 +7,17 @@ const runsElsewhere = { does: { ...byPurpose.operate, grantable: false } };
 export const remote: Table = {
   'ssh mosh autossh sshpass rsh': { does: { ...byPurpose.egress, grantable: false } },
   [`curl wget aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
-    scp sftp sshfs ssh-copy-id ssh-keyscan rcp rlogin telnet ftp lftp tftp
+    scp sftp sshfs ssh-copy-id ssh-keyscan ansible-galaxy rcp rlogin telnet ftp lftp tftp
     nc ncat netcat socat nmap ping traceroute tracepath mtr dig nslookup host whois ab wrk hey k6
     mail mailx mutt sendmail swaks rclone smbclient ngrok cloudflared tailscale xdg-open open
-    skopeo crane oras claude codex gemini aider`]: egress,
+    skopeo crane oras cosign trivy grype snyk sentry-cli codecov sonar-scanner goreleaser ko
+    semantic-release release-it npm-check-updates ncu degit lighthouse newman siege iperf iperf3
+    speedtest speedtest-cli axel curlie elinks drill ping6 fping arping ntpdate ldapsearch msmtp
+    gdown kaggle wandb dvc ollama stripe twilio jira restic s5cmd azcopy mc
+    claude codex gemini aider`]: egress,
   [`apt apt-get aptitude add-apt-repository yum dnf microdnf zypper apk pacman yay emerge brew port
-    snap flatpak nix nix-env nix-shell choco winget scoop sdk vcpkg conan`]: egress,
+    snap flatpak nix nix-env nix-shell choco winget scoop sdk vcpkg conan nuget tlmgr opam`]:
+    egress,
   openssl: {
     does: unproven('works with keys and certificates'),
     subcommands: { 's_client s_server s_time ocsp': egress },
@@ -32,7 +37,8 @@ export const remote: Table = {
   [`kubectl oc helm helmfile docker-compose podman-compose minikube kind k3d k3s kubeadm kops eksctl
     istioctl argocd flux skaffold tilt velero crictl ctr vagrant virsh lxc multipass
     aws gcloud gsutil bq az doctl linode-cli hcloud oci ibmcloud s3cmd heroku fly flyctl vercel netlify
-    wrangler firebase supabase railway serverless sls sam cdk eb pulumi packer vault consul nomad op`]:
+    wrangler firebase amplify eas cf rosa kn linkerd cilium talosctl kubectx kubens colima limactl
+    dokku kamal cap databricks turso pscale neonctl doppler aws-vault cdktf sst supabase railway serverless sls sam cdk eb pulumi packer vault consul nomad op`]:
     {
       ...operates,
       valued: '-n= --namespace= --context= --region= --profile= --project=',
@@ -41,7 +47,9 @@ export const remote: Table = {
   [`ansible ansible-playbook salt puppet knife k9s stern psql pg_dump pg_dumpall pg_restore pg_ctl
     pgcli createdb dropdb createuser dropuser mysql mysqldump mysqladmin mariadb mongo mongosh mongodump
     mongorestore mongoimport mongoexport redis-cli valkey-cli cqlsh clickhouse-client sqlcmd sqlplus
-    influx etcdctl cockroach flyway liquibase dbmate kcat kafka-topics kafka-topics.sh rabbitmqctl`]:
+    influx etcdctl mycli mysqlsh usql snowsql pgbench pg_basebackup vacuumdb mysqlimport mariadb-dump clickhouse
+    cypher-shell nats kafka-console-producer kafka-console-producer.sh kafka-console-consumer
+    kafka-console-consumer.sh ansible-pull dbt goose cockroach flyway liquibase dbmate kcat kafka-topics kafka-topics.sh rabbitmqctl`]:
     operates,
   'terraform tofu terragrunt': {
     ...operates,

@@ -18,9 +18,9 @@ function signals({ args }: Call) {
 }
 
 export const system: Table = {
-  [`uname arch whoami id groups logname tty who w users last uptime nproc free vmstat iostat lscpu
+  [`uname whoami id groups logname tty who w users last uptime nproc free vmstat iostat lscpu
     lsblk lsmod lspci lsusb lsb_release sw_vers locale getconf which whereis whatis apropos pgrep pidof
-    pstree netstat findmnt tput clear uuidgen dpkg-query`]: informs,
+    pstree locate plocate mdfind netstat findmnt tput clear uuidgen dpkg-query`]: informs,
   date: reads('-u -R -I? -d= -r= --utc --date= --iso-8601 --rfc-3339= --rfc-email --reference=', {
     ...names,
     when: { '-s --set': byPurpose.operate },
@@ -95,18 +95,27 @@ export const system: Table = {
   [`service launchctl supervisorctl pm2 rc-service nginx apachectl systemd-run shutdown reboot halt
     poweroff init telinit umount swapon swapoff losetup fsck modprobe insmod rmmod iptables ip6tables nft
     ufw firewall-cmd route nmcli tcpdump useradd userdel usermod adduser deluser groupadd groupdel passwd
-    chpasswd chsh visudo timedatectl hostnamectl setenforce update-alternatives certbot`]: operates,
+    chpasswd chsh visudo timedatectl hostnamectl setenforce update-alternatives certbot loginctl
+    machinectl networksetup netplan wg wg-quick chkconfig update-rc.d rc-update update-grub grub-install
+    apache2ctl a2ensite a2enmod httpd caddy haproxy sshd dockerd monit sv pg_ctlcluster`]: operates,
 
-  'mkfs mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard lvremove vgremove pvremove':
+  [`mkfs mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard lvremove vgremove pvremove pvcreate`]:
     formatsDisk,
+  'mdadm hdparm badblocks': {
+    ...operates,
+    when: {
+      '-w --create --zero-superblock --security-erase --security-erase-enhanced': formatsDisk.does,
+    },
+  },
   'fdisk sfdisk cfdisk gdisk sgdisk parted': {
     ...formatsDisk,
     forms: [reads('-l --list', { needs: '-l --list', ...names })],
   },
-  'diskutil cryptsetup zpool zfs': {
+  'diskutil cryptsetup zpool zfs nvme': {
     ...operates,
     subcommands: {
-      'eraseDisk eraseVolume zeroDisk secureErase luksFormat erase destroy': formatsDisk,
+      [`eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat luksFormat luksErase
+        erase destroy format sanitize`]: formatsDisk,
     },
   },
 };

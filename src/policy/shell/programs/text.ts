@@ -1,4 +1,5 @@
 import {
+  byPurpose,
   combine,
   dumpsEnvironment,
   type Finding,
@@ -54,6 +55,10 @@ export const text: Table = {
   'cut paste join': shows('-d= -f= -c= -b= -t= --delimiter= --fields='),
   'tr seq expr factor numfmt yes cal bc': informs,
   diff: shows('-x= -I= -U= -C= -W= --exclude= --label=', { recursive: true }),
+  'sdiff diff3': reads('-b -B -i -l -s -W -w= --suppress-common-lines --width='),
+  xmllint: reads('--noout --format --nonet --html --xpath=', {
+    check: ({ operands }) => (someWordFits(operands, /:\/\//) ? byPurpose.egress : undefined),
+  }),
   'base64 base32': reads('-d -D -i -w= --decode --wrap= --ignore-garbage'),
   'more less': reads('-N -S -R -F -X -n -r -i -#', {
     check: ({ operands }) => (someWordFits(operands, /^\+/) ? runsCode : undefined),

@@ -76,6 +76,8 @@ function runJoined({ operands, runScript }: Call) {
   return words.every((word) => word.known) ? undefined : runsCode;
 }
 
+const launches: Program = { does: runsCode, valued: '-e= -E= -n= -o= -p= -s= -t=', launches: true };
+
 export const wrappers: Table = {
   env: passes(
     '-i -0 -v -u= -C= -S= --ignore-environment --null --unset= --chdir= --split-string=',
@@ -106,7 +108,8 @@ export const wrappers: Table = {
     scriptFlags: '-c --command',
     runs: (call) => call.run(hasFlag(call, '-u') ? call.operands : []),
   },
-  time: passes('-p -v -l -a -f= -o= --format= --output= --verbose --portability', {
+  'gosu su-exec': passes('', { does: asAnotherUser, wraps: 1 }),
+  'time gtime': passes('-p -v -l -a -f= -o= --format= --output= --verbose --portability', {
     when: { '-o --output': writesLog },
   }),
   'timeout gtimeout': passes('-v -k= -s= --kill-after= --signal= --foreground --preserve-status', {
@@ -116,6 +119,7 @@ export const wrappers: Table = {
   ionice: passes('-t -c= -n= --class= --classdata='),
   stdbuf: passes('-i= -o= -e= --input= --output= --error='),
   'nohup busybox toybox unbuffer chronic noglob': passes(''),
+  arch: passes('-arm64 -arm64e -x86_64'),
   setsid: passes('-f -w --fork --wait'),
   caffeinate: passes('-d -i -m -s -u -t='),
   'taskset chrt': passes('-a -b -c -f -i -o -r', { wraps: 1 }),
@@ -127,19 +131,20 @@ export const wrappers: Table = {
     },
   }),
   chroot: passes('--userspec=', { does: runsCode, wraps: 1 }),
-  'strace ltrace valgrind fakeroot unshare nsenter firejail xvfb-run dotenv entr proxychains torsocks':
-    { does: runsCode, valued: '-e= -o= -p= -s= -t= -E=', wraps: 0 },
-  'script tmux screen at batch expect': {
+  [`strace ltrace valgrind fakeroot unshare nsenter firejail bwrap sandbox-exec setpriv prlimit
+    numactl cpulimit systemd-inhibit xvfb-run xcrun dotenv dotenvx env-cmd envdir entr watchexec
+    retry faketime proxychains torsocks tmux screen`]: launches,
+  'script at batch expect': {
     does: runsCode,
     valued: '-c= --command=',
     scriptFlags: '-c --command',
   },
-  direnv: { does: runsCode, subcommands: { exec: { does: runsCode, wraps: 1 } } },
-  'mise asdf': {
+  'direnv perf': { does: runsCode, subcommands: { 'exec stat record trace': launches } },
+  'mise asdf rbenv': {
     does: unproven('changes which programs run'),
     subcommands: {
       'install use upgrade plugin plugins': egress,
-      'exec x': { does: runsCode, wraps: 0 },
+      'exec x': launches,
     },
   },
   xargs: passes(

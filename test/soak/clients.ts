@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -23,7 +24,7 @@ const badCredentials = [
 async function ticketFor({ send, mark }, path) {
   const { ticket } = (await send('/_postern/tickets', { token: goodToken(mark), body: { path } }))
     .json;
-  expect(ticket).toMatch(credentialPattern);
+  assert.ok(ticket.match(credentialPattern));
   return `postern_ticket=${ticket}`;
 }
 
@@ -112,7 +113,7 @@ const rudeCallers = {
 async function openSession({ send, mark, witness }) {
   const owner = (path, body) => send(`/_postern${path}`, { token: OWNER_KEY, body });
   const { id, agentToken: token } = (await owner('/sessions', { hicAware: true })).json;
-  expect(token).toMatch(credentialPattern);
+  assert.ok(token.match(credentialPattern));
   const acknowledge = (holds) => witness.acknowledged.push({ sessionId: id, holds });
   acknowledge(({ view }) => view.id === id);
   return {
@@ -128,7 +129,7 @@ async function decide(session, allow) {
   const { subject } = (await session.owner(`/approvals/${approvalId}`)).json;
   return async () => {
     const { status } = await session.owner(`/approvals/${approvalId}/decide`, { allow, subject });
-    expect(status).toBe(200);
+    assert.equal(status, 200);
     const event = allow ? 'allowed' : 'declined';
     session.acknowledge(({ records }) =>
       records.some(
@@ -180,7 +181,7 @@ const agents = {
   async taintingCall(errand) {
     const session = await openSession(errand);
     errand.witness.release(errand.mark);
-    expect((await session.tool('fetch')).text).toBe('done');
+    assert.equal((await session.tool('fetch')).text, 'done');
     session.acknowledge(({ view }) => view.tainted);
     return true;
   },
@@ -193,7 +194,7 @@ const agents = {
         from,
         messages: [{ role: 'user', content }],
       });
-      expect(status).toBe(200);
+      assert.equal(status, 200);
       session.acknowledge(({ messages }) => messages[from]?.content === content);
     }
     return true;

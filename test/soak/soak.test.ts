@@ -25,7 +25,8 @@ async function inflict({ gateway }, traffic, ...faults) {
   for (const fault of faults) await fault.begin();
   try {
     await pause(FAULT_MS);
-    await eventually(() => unseen().length === 0).catch(() => expect(unseen()).toEqual([]));
+    await eventually(() => unseen().length === 0).catch(() => {});
+    expect(unseen()).toEqual([]);
   } finally {
     for (const fault of faults) await fault.end();
   }

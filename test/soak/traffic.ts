@@ -71,9 +71,8 @@ export function startTraffic({ witness, gateway }) {
     async recovered(awaited = names) {
       succeeded = new Set();
       const failing = () => awaited.filter((name) => !succeeded.has(name));
-      await eventually(() => failing().length === 0, 4 * PATIENCE_MS).catch(() =>
-        expect(failing()).toEqual([]),
-      );
+      await eventually(() => failing().length === 0, 4 * PATIENCE_MS).catch(() => {});
+      expect(failing()).toEqual([]);
     },
     stop() {
       going = false;

@@ -11,7 +11,8 @@ const toolNamePart = /^[\w.:@+~-]+$/;
 const ambiguous: RefusedTarget = {
   kind: 'refused',
   code: 'bad_request',
-  detail: 'Servers read this path in more than one way. Spell it without ";" or an encoded slash.',
+  detail:
+    'Servers read this path in more than one way. Spell it without ";", an encoded slash or a format suffix.',
 };
 
 /**
@@ -32,7 +33,11 @@ export function chooseRoute(readings: Readings, overridden: Readings): RouteMatc
 }
 
 function guardedIn(readings: Readings): Hit[] {
-  return readings.flatMap((hits) => hits.find(({ entry }) => entry.guarded) ?? []);
+  return readings.flatMap((hits) => {
+    const guarded = hits.filter(({ entry }) => entry.guarded);
+    // `/tools/fs.read` may be `/tools/fs` with a suffix, or `/tools/{name}`.
+    return guarded.slice(0, guarded[0]?.fit === 'suffixed' ? 2 : 1);
+  });
 }
 
 function chooseOpen(readings: Readings): RouteMatch | undefined {
@@ -76,23 +81,33 @@ function isCallable({ entry: { route }, params }: Hit): boolean {
   );
 }
 
-function combine(chosen: Hit, restricting: readonly Hit[], refusal?: Target): RouteMatch {
-  const resourceIds = new Set<string>();
-  const conversations = [];
-  const also = [];
+function combine({ entry, params }: Hit, restricting: readonly Hit[], refusal?: Target) {
+  return restrict({ route: entry.route, params }, restricting, refusal);
+}
+
+/** Holds a request to what these routes ask, too. */
+export function restrict(
+  match: RouteMatch,
+  restricting: readonly Hit[],
+  refusal?: Target,
+): RouteMatch {
+  const { route } = match;
+  const resourceIds = new Set(match.resourceId === undefined ? [] : [match.resourceId]);
+  const conversations = [...(match.conversations ?? [])];
+  const also = [...(route.also ?? [])];
   for (const { entry, params } of restricting) {
-    const { resourceId, conversation, route } = entry;
+    const { resourceId, conversation } = entry;
     if (resourceId !== undefined) resourceIds.add(fill(resourceId, (name) => params[name]));
     if (conversation) conversations.push({ ...conversation, params });
-    if (route.roles && entry !== chosen.entry) also.push(route);
+    if (entry.route.roles && entry.route !== route) also.push(entry.route);
   }
 
-  const { route } = chosen.entry;
   // The validate service is asked about one resource.
   const target = refusal ?? (resourceIds.size > 1 ? ambiguous : route.target);
+  const isChanged = route.public || also.length > 0 || target !== route.target;
   return {
-    route: also.length > 0 || target !== route.target ? { ...route, also, target } : route,
-    params: chosen.params,
+    route: isChanged ? { ...route, public: false, also, target } : route,
+    params: match.params,
     resourceId: [...resourceIds].pop(),
     conversations,
   };

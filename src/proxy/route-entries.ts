@@ -94,43 +94,7 @@ export function mcpEntry(
   return { source, pattern, route, restricts: true, guarded: true };
 }
 
-/**
- * A restricting route on a server that is also proxied has a second way in, at its path on that
- * server. These entries close it.
- */
-export function sideDoors(entries: readonly Entry[], all: RouteSources): Entry[] {
-  const general = all.upstream ? [all.upstream.url] : [];
-  const ofRoutes = entries.flatMap(({ route: { target } }) =>
-    target.kind === 'proxy' ? target.upstream.url : [],
-  );
-  const proxied = [...new Set([...general, ...ofRoutes])];
-
-  return entries.flatMap(({ source, pattern, restricts, guarded, route: { target } }) => {
-    if (!restricts || !('upstream' in target)) return [];
-    const endpoint =
-      withoutSlash(target.upstream.url) + (target.kind === 'mcp' ? '' : pattern.path);
-    // Another route's upstream serves only that route's paths: short of a tool, that is left to it.
-    return (guarded ? proxied : general)
-      .map(withoutSlash)
-      .filter((base) => `${endpoint}/`.startsWith(`${base}/`))
-      .map((base) => endpoint.slice(base.length) || '/')
-      .filter((path) => path !== pattern.path)
-      .map((path) => ({
-        source,
-        pattern: parse(path, `${source}.upstream.url`),
-        route: { pattern: path, public: false, agentToken: true, target: notFound },
-        // Beneath the root lies everything else that the server offers.
-        restricts: path !== '/',
-        guarded: true,
-      }));
-  });
-}
-
-function withoutSlash(url: string): string {
-  return url.replace(/\/$/, '');
-}
-
-function parse(text: string, key: string): Pattern {
+export function parse(text: string, key: string): Pattern {
   try {
     const pattern = new Pattern(text);
     if (pattern.keys[0] === OWN_PREFIX)

@@ -1,6 +1,6 @@
 import type { Params, Pattern } from './pattern.js';
 import type { Route } from './routes.js';
-import { fold, type Reading } from './spellings.js';
+import { fold, stemsOf, type Reading } from './spellings.js';
 
 export interface Entry {
   /** Where it was declared, such as `route[3]`. */
@@ -23,7 +23,7 @@ export interface ConversationSource {
 export interface Hit {
   readonly entry: Entry;
   readonly params: Params;
-  readonly fit: 'written' | 'lenient' | 'beneath' | 'other-method';
+  readonly fit: 'written' | 'lenient' | 'suffixed' | 'beneath' | 'other-method';
   /** The entries that share its path. */
   readonly siblings: readonly Entry[];
 }
@@ -58,26 +58,58 @@ export class RouteTree {
     return undefined;
   }
 
+  /** One list of hits for each reading. */
+  searchAll(method: string, path: string, readings: Reading[]): Hit[][] {
+    const lists = readings.map((reading) => this.#search(method, path, reading.filter(Boolean)));
+    const first = lists[0]?.[0];
+    if (first?.fit === 'written' && !first.entry.pattern.hasRest) return lists;
+
+    // Fastify and its like let a parameter be empty: `/items/` runs the handler of `/items/{id}`.
+    for (const reading of readings.filter((each) => each.includes(''))) {
+      const isNews = ({ entry }: Hit) =>
+        entry.restricts &&
+        entry.pattern.keys.some((_, position) => reading[position] === '') &&
+        !lists.some((hits) => hits.some((hit) => hit.entry === entry));
+      const hits = this.#search(method, path, reading).filter(isNews);
+      if (hits.length > 0) lists.push(hits);
+    }
+    return lists;
+  }
+
   /**
    * The routes that catch one reading of `path`, most specific first. The list ends at the first
    * that `path` matches as written: no upstream would look further.
    */
-  search(method: string, path: string, segments: Reading): Hit[] {
+  #search(method: string, path: string, segments: Reading): Hit[] {
     const hits: Hit[] = [];
     const hit = (entry: Entry, fit: Hit['fit'], siblings: readonly Entry[]) =>
       hits.push({ entry, fit, siblings, params: entry.pattern.paramsIn(segments) });
 
-    const tryEntries = (entries: readonly Entry[]): boolean => {
+    // Most servers know no format suffix, so such a hit stands in for no other.
+    const isUncaught = () => hits.every(({ fit }) => fit === 'suffixed');
+
+    const tryEntries = (entries: readonly Entry[], loose: Hit['fit'] = 'lenient'): boolean => {
       for (const entry of entries) {
         if (!takes(entry, method)) continue;
         const written = entry.pattern.asWritten.test(path);
-        if (written || entry.restricts) hit(entry, written ? 'written' : 'lenient', entries);
+        if (written || entry.restricts) hit(entry, written ? 'written' : loose, entries);
         if (written) return true;
       }
-      const guarded = hits.length === 0 && entries.find((entry) => entry.guarded);
-      if (guarded) hit(guarded, 'other-method', entries);
+      const guarded = isUncaught() && entries.find((entry) => entry.guarded);
+      if (guarded && !hits.some(({ siblings }) => siblings === entries)) {
+        hit(guarded, 'other-method', entries);
+      }
       return false;
     };
+
+    const tryStems = ({ literals }: Branch, segment: string): boolean =>
+      stemsOf(segment).some((stem) => {
+        const branch = literals.get(fold(stem));
+        return (
+          branch &&
+          (tryEntries(branch.ending, 'suffixed') || tryEntries(branch.withRest, 'suffixed'))
+        );
+      });
 
     const visit = (branch: Branch | undefined, depth: number): boolean => {
       if (!branch) return false;
@@ -85,9 +117,10 @@ export class RouteTree {
       if (segment === undefined) return tryEntries(branch.ending) || tryEntries(branch.withRest);
       const found =
         (branch.literals.size > 0 && visit(branch.literals.get(fold(segment)), depth + 1)) ||
+        (depth === segments.length - 1 && segment.includes('.') && tryStems(branch, segment)) ||
         visit(branch.param, depth + 1) ||
         tryEntries(branch.withRest);
-      const above = hits.length === 0 && catcherBeneath(branch.ending, method);
+      const above = isUncaught() && catcherBeneath(branch.ending, method);
       if (above) hit(above, 'beneath', branch.ending);
       return found;
     };

@@ -7,12 +7,12 @@ import {
   notFound,
   OWN_PREFIX,
   routeEntry,
-  sideDoors,
   type BuiltInRoute,
   type RouteSources,
 } from './route-entries.js';
 import { RouteTree, type ConversationSource, type Hit } from './route-tree.js';
-import { chooseRoute } from './route-choice.js';
+import { chooseRoute, restrict } from './route-choice.js';
+import { compileOverlaps, sideDoors } from './side-doors.js';
 import { fold, readingsOf, type Reading } from './spellings.js';
 
 export interface ToolTarget {
@@ -95,21 +95,32 @@ export function compileRoutes(
   const unmatched =
     upstream && settings.unmatched === 'proxy' ? unlisted({ kind: 'proxy', upstream }) : unserved;
 
+  const overlapping = compileOverlaps(entries, settings);
+
+  function find(method: string, path: string, override: string | undefined): RouteMatch {
+    const readings = readingsOf(path);
+    const searchAs = (each: string) => tree.searchAll(each, path, readings);
+    const hits = searchAs(method);
+
+    const first = hits[0]?.[0];
+    if (first?.entry.route.target.kind === 'api') {
+      return { route: first.entry.route, params: first.params };
+    }
+    if (readings.some(isOwn)) return unserved;
+    const chosen = chooseRoute(hits, override === undefined ? [] : searchAs(override));
+    if (!chosen) return unmatched;
+    if (settings.unmatched === 'proxy' || hits.flat().some(isListed)) return chosen;
+    return { ...chosen, route: { ...chosen.route, target: notFound } };
+  }
+
   return {
     match(method, path, override) {
-      const readings = readingsOf(path);
-      const searchAs = (each: string) => searchAll(tree, each, path, readings);
-      const hits = searchAs(method);
-
-      const first = hits[0]?.[0];
-      if (first?.entry.route.target.kind === 'api') {
-        return { route: first.entry.route, params: first.params };
-      }
-      if (readings.some(isOwn)) return unserved;
-      const chosen = chooseRoute(hits, override === undefined ? [] : searchAs(override));
-      if (!chosen) return unmatched;
-      if (settings.unmatched === 'proxy' || hits.flat().some(isListed)) return chosen;
-      return { ...chosen, route: { ...chosen.route, target: notFound } };
+      const match = find(method, path, override);
+      const { target } = match.route;
+      const hits =
+        target.kind === 'proxy' && overlapping.get(target.upstream.url)?.(method, path, override);
+      if (!hits || hits.length === 0) return match;
+      return restrict(match, hits, hits.some(({ entry }) => entry.guarded) ? notFound : undefined);
     },
   };
 }
@@ -124,22 +135,4 @@ function isListed({ fit }: Hit): boolean {
 
 function isOwn(reading: Reading): boolean {
   return fold(reading.find(Boolean) ?? '') === OWN_PREFIX;
-}
-
-/** One list of hits for each reading. */
-function searchAll(tree: RouteTree, method: string, path: string, readings: Reading[]): Hit[][] {
-  const lists = readings.map((reading) => tree.search(method, path, reading.filter(Boolean)));
-  const first = lists[0]?.[0];
-  if (first?.fit === 'written' && !first.entry.pattern.hasRest) return lists;
-
-  // Fastify and its like let a parameter be empty: `/items/` runs the handler of `/items/{id}`.
-  for (const reading of readings.filter((each) => each.includes(''))) {
-    const isNews = ({ entry }: Hit) =>
-      entry.restricts &&
-      entry.pattern.keys.some((_, position) => reading[position] === '') &&
-      !lists.some((hits) => hits.some((hit) => hit.entry === entry));
-    const hits = tree.search(method, path, reading).filter(isNews);
-    if (hits.length > 0) lists.push(hits);
-  }
-  return lists;
 }

@@ -49,6 +49,12 @@ export function fold(segment: string): string {
   return segment.trim().toUpperCase().toLowerCase();
 }
 
+/** What is left of a last segment without a format suffix. Rails cuts at its last dot, Spring at its first. */
+export function stemsOf(segment: string): string[] {
+  const dots = new Set([segment.lastIndexOf('.'), segment.indexOf('.')]);
+  return [...dots].filter((dot) => dot > 0).map((dot) => segment.slice(0, dot));
+}
+
 /** Never throws: an exception for each bad escape would make a long path slow to refuse. */
 export function decode(text: string): string {
   return text.replace(/(?:%[\da-f]{2})+/gi, (run) =>

@@ -118,6 +118,56 @@ test('a public route matches only as written', async () => {
   }
 });
 
+describe('a format suffix', () => {
+  const route = [
+    { match: 'GET /admin/users', ...admins },
+    { match: 'GET /admin/users.css', public: true },
+    { match: 'GET /admin/{page}', public: true },
+    { match: '/api/v1.0', ...admins },
+    { match: '/reports/*', ...admins },
+    { match: '/staff', ...admins },
+    { match: '/staff/list', roles: ['member'] },
+    { match: 'GET /health', public: true },
+  ];
+
+  test.each([
+    ...['/admin/users.json', '/admin/Users.XML/', '/admin/users%2Ejson', '/admin/users.tar.gz'],
+    ...['/admin/users.', '/api/v1.0.json', '/reports.csv'],
+  ])('does not carry %s past its roles', async (path) => {
+    const { call, upstream } = await setUp(route);
+    expect((await call(`GET ${path}`)).status).toBe(403);
+    await call(`GET ${path}`, { as: 'root' });
+    expect(upstream.requests).toMatchObject([{ url: path }]);
+  });
+
+  test('catches no path that is listed or only alike, and opens none', async () => {
+    const { call } = await setUp(route);
+    for (const path of ['/admin/users.css', '/admin/users2.json', '/admin/.users']) {
+      expect([path, (await call(`GET ${path}`, { as: null })).status]).toEqual([path, 200]);
+    }
+    expect((await call('GET /reports.d/x')).status).toBe(200);
+    expect((await call('GET /health.json', { as: null })).status).toBe(401);
+    expect((await call('GET /staff/list')).status).toBe(200);
+    expect((await call('GET /staff/list.json')).status).toBe(403);
+  });
+
+  test('leads to the guard, and never to the wrong one of two tools', async () => {
+    const upstream = await startRecorder();
+    const policy = `[policy]\nversion = 2\n[[policy.tool]]\nname = "fs"\nrisk = "safe"`;
+    const tools = [
+      { match: 'POST /wipe', tool: 'wipe' },
+      { match: 'POST /tools/fs', tool: 'fs' },
+      { match: 'POST /tools/{name}', tool: '{name}' },
+    ];
+    const { call } = await startProxy(upstream, { route: tools }, { policy });
+    expect((await call('POST /wipe.json')).body.error).toBe('undeclared_tool');
+    expect((await call('PUT /wipe.json')).status).toBe(405);
+    expect((await call('POST /tools/fs.read')).status).toBe(400);
+    await call('POST /tools/fs');
+    expect(upstream.requests).toMatchObject([{ url: '/tools/fs' }]);
+  });
+});
+
 describe('a method override', () => {
   const route = [
     { match: 'DELETE /items/{id}', ...admins },
@@ -238,26 +288,4 @@ test.each([
     { policy: '[policy]\nversion = 2' },
   );
   await expect(starting).rejects.toThrow(message);
-});
-
-test("a restricting route's path beneath another upstream's base is closed", async () => {
-  const upstream = await startRecorder();
-  const { call } = await startProxy(upstream, {
-    route: [{ match: '/admin/*', roles: ['root'], upstream: { url: `${upstream.url}/internal` } }],
-  });
-  expect((await call('GET /admin/users')).status).toBe(403);
-  expect((await call('GET /internal/admin/users')).status).toBe(404);
-  expect((await call('GET /internal/other')).status).toBe(200);
-  expect(upstream.requests.map(({ url }) => url)).toEqual(['/internal/other']);
-});
-
-test("a route's own base path closes nothing of the general upstream", async () => {
-  const upstream = await startRecorder();
-  const { call } = await startProxy(upstream, {
-    route: [
-      { match: '/api/*', roles: ['admin'] },
-      { match: '/v1/*', upstream: { url: `${upstream.url}/api` } },
-    ],
-  });
-  expect((await call('GET /other')).status).toBe(200);
 });

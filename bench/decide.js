@@ -1,9 +1,10 @@
 // CPU time of one static decision with 1,000 tools declared. Run `npm run build` first.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadPolicy } from '../dist/src/config/policy-file.js';
 import { decide, startFlow } from '../dist/src/policy/index.js';
+import { median } from './harness/report.js';
+import { scratch } from './harness/stage.js';
 
 const TOOLS = 1000;
 const CALLS = 100_000;
@@ -35,18 +36,14 @@ const tools = Array.from({ length: TOOLS }, (_, i) => ({
   kind: kinds[i % kinds.length],
 }));
 
-async function load() {
+function load() {
   const entries = tools.map(
     ({ tool, kind }) => `[[policy.tool]]\nname = "${tool}${kind.suffix ?? ''}"\n${kind.entry}`,
   );
   const deny = '[[policy.deny]]\ntool = "*(path:*/.ssh/*)"';
-  const folder = mkdtempSync(join(tmpdir(), 'postern-'));
-  try {
-    writeFileSync(join(folder, 'p.toml'), ['[policy]\nversion = 2', deny, ...entries].join('\n'));
-    return await loadPolicy(join(folder, 'p.toml'));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const file = join(scratch, 'policy.toml');
+  writeFileSync(file, ['[policy]\nversion = 2', deny, ...entries].join('\n'));
+  return loadPolicy(file);
 }
 
 const policy = await load();
@@ -75,7 +72,7 @@ for (const kind of kinds) {
       external: false,
     }));
   const rounds = Array.from({ length: ROUNDS }, () => microsecondsPerCall(calls, kind.outcome));
-  const median = rounds.toSorted((a, b) => a - b)[Math.floor(ROUNDS / 2)];
-  console.log(`${kind.name.padEnd(30)}${median.toFixed(1).padStart(5)} µs`);
-  if (median >= BUDGET_MICROSECONDS) process.exitCode = 1;
+  const cost = median(rounds);
+  console.log(`${kind.name.padEnd(30)}${cost.toFixed(1).padStart(5)} µs`);
+  if (cost >= BUDGET_MICROSECONDS) process.exitCode = 1;
 }

@@ -2,19 +2,18 @@
 //   npm run build && node bench/store.js
 // It uses a temporary SQLite file, or the empty database that POSTERN_TEST_POSTGRES names.
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { openStore, verifyRecords } from '../dist/src/store/index.js';
+import { median } from './harness/report.js';
+import { scratch } from './harness/stage.js';
 
 const AT_ONCE = 64;
 const ROUNDS = 9;
 const CALLS_A_ROUND = 2000;
 const SESSIONS = 100_000;
 
-const folder = mkdtempSync(join(tmpdir(), 'postern-bench-'));
-const location = process.env.POSTERN_TEST_POSTGRES ?? join(folder, 'postern.db');
+const location = process.env.POSTERN_TEST_POSTGRES ?? join(scratch, 'postern.db');
 const store = await openStore(location, { exclusive: true });
 
 const by = { id: 'agent', verifier: 'static', actor: 'agent' };
@@ -84,7 +83,7 @@ async function compare(cases) {
       }
     }
     for (const [name, rounds] of costs) {
-      console.log(`${kind}, ${name}: ${rounds.sort((a, b) => a - b)[ROUNDS >> 1].toFixed(0)} µs`);
+      console.log(`${kind}, ${name}: ${median(rounds).toFixed(0)} µs`);
     }
   }
 }
@@ -111,5 +110,4 @@ try {
   console.log(`verifying ${records} records: ${(cost / 1e6).toFixed(1)} s`);
 } finally {
   await store.close();
-  rmSync(folder, { recursive: true });
 }

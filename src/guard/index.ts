@@ -8,6 +8,7 @@ import { Judge } from './judge.js';
 import { PostCall } from './post-call.js';
 import { preCall } from './pre-call.js';
 import { takeRemedy } from './remedies.js';
+import { openRound, takeRound } from './rounds.js';
 import { requireGuard, type GuardOptions } from './rules.js';
 import { Sessions } from './sessions.js';
 import { startSweeper } from './sweeper.js';
@@ -52,6 +53,8 @@ export function startGuard(options: GuardOptions): GuardService {
     after: (release, result) => postCall.after(release, result),
     beforeBytes: (release) => postCall.beforeBytes(release),
     resume: (principal, session, callId) => postCall.resume(principal, session, callId),
+    openRound: (release) => openRound(options, release),
+    takeRound: (release, round) => takeRound(options, release, round),
     takeOffer: (principal, session, offerId, caller) =>
       takeRemedy(parts, { principal, session, offerId, caller }),
     isCallable: (tool) => isCallable(requireGuard(rules()).policy, tool),

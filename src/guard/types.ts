@@ -1,6 +1,6 @@
 import type { JsonObject } from '../core/json.js';
 import type { Actor, Principal, SessionEpoch } from '../core/principal.js';
-import type { Outcome, Passage } from '../policy/types.js';
+import type { Label, Outcome, Passage } from '../policy/types.js';
 
 /**
  * Which session is meant. An agent token always means its own; otherwise `id` names one that
@@ -59,6 +59,13 @@ export interface RunnableRelease extends Release {
   readonly arguments: JsonObject;
 }
 
+/** Leave to send a released call once more, with the input that its tool asked for. */
+export interface Round {
+  readonly leaseId: string;
+  readonly label: Label;
+  readonly policyDigest: string;
+}
+
 export interface ToolResult {
   readonly outcome: Outcome;
   /** A held result, as text. Absent if it was too large, could not be decoded or never came. */
@@ -85,6 +92,10 @@ export interface Guard {
   beforeBytes(release: Release): Promise<void> | undefined;
   /** Finds the release of a call whose result comes later, until `after` ends it. */
   resume(principal: Principal, session: SessionChoice, callId: string): Promise<Release>;
+  /** For a tool that stops to ask its caller for input. */
+  openRound(release: Release): Promise<Round>;
+  /** False if the round is used or lapsed, or the policy or the label has changed: judge it anew. */
+  takeRound(release: Release, round: Round): Promise<boolean>;
   /** Takes an offer, after which the call is to be repeated. */
   takeOffer(
     principal: Principal,

@@ -109,6 +109,8 @@ export interface Annotator extends Component {
 
 /** A policy file and its includes, compiled. It never changes; a reload makes another. */
 export interface Policy {
+  /** Equal for policies with the same rules, on any replica. */
+  readonly digest: string;
   /** From low to high. */
   readonly trustChain: readonly [string, ...string[]];
   readonly startingLabel: Label;

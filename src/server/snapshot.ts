@@ -66,15 +66,10 @@ async function policyOf({ guard, limits }: Settings): Promise<Policy | undefined
   return loadPolicy(guard.policy, { limits });
 }
 
-async function mountsOf(
-  { settings, policy }: Compiled,
-  { service, store, upstreams, keyRing }: Parts,
-) {
-  if (settings.mcp.length === 0 || !settings.guard || !policy || !service || !store)
-    return undefined;
+async function mountsOf({ settings, policy }: Compiled, { service, upstreams, keyRing }: Parts) {
+  if (settings.mcp.length === 0 || !policy || !service) return undefined;
   const { mcp } = await import('../adapters/mcp/index.js');
-  const callTtlMs = settings.guard.call_ttl_ms;
-  return mcp(settings, { guard: service.guard, store, upstreams, keyRing, policy, callTtlMs });
+  return mcp(settings, { guard: service.guard, upstreams, keyRing, policy });
 }
 
 async function rateLimitOf(perMinute: number | undefined, { store, log }: Parts) {

@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { InMemoryTaskStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { onCleanup } from '../support/cleanup.js';
@@ -128,6 +129,16 @@ describe('a server that asks for input', () => {
     await call('fetch');
     expect(await retry()).toBe('approval_pending');
   });
+
+  test.each([
+    ['the same policy', '', 'ok'],
+    ['a new deny rule', '[[policy.deny]]\ntool = "mcp/files/write"\nreason = "No."', 'denied'],
+  ])('gets the retry that is due after a reload with %s', async (_name, added, outcome) => {
+    const { retry, gateway, settings } = await startPaused();
+    appendFileSync(settings.guard.policy, added);
+    await gateway.reload(settings);
+    expect(await retry()).toBe(outcome);
+  });
 });
 
 describe('a resumed stream', () => {
@@ -202,6 +213,20 @@ describe('a task', () => {
     const [, working, done] = await statesOf('read');
     expect([working.statusMessage, textOf(done.result)]).toEqual([EMAIL, `Ada <${EMAIL}>`]);
     expect(await outcomesIn(mounted.session)).toEqual(['completed', 'completed']);
+  });
+
+  test('has not ended while its result is null', async () => {
+    let state = { taskId: 't1', status: 'working', result: null, error: null };
+    const { call, rpc, session } = await startScripted((message, res) =>
+      sendJson(res, response(message, { resultType: 'task', ...state })),
+    );
+    const { taskId } = (await call('read')).reply.result;
+    await rpc('tasks/get', { taskId });
+    expect(await outcomesIn(session)).toEqual([]);
+
+    state = { ...state, status: 'completed', result: text('ok') };
+    await rpc('tasks/get', { taskId });
+    expect(await outcomesIn(session)).toEqual(['completed']);
   });
 
   const RELATED = 'io.modelcontextprotocol/related-task';

@@ -87,6 +87,30 @@ test('a deny rule holds however its argument is capitalized', async () => {
   expect(received).toHaveLength(1);
 });
 
+test('a URI that a server would resolve to another is not read', async () => {
+  const { rpc, received } = await start();
+  const readAt = async (path) =>
+    (await rpc('resources/read', { uri: `file:///public/${path}` })).reply;
+  const unclear = ['../hr', '%2e%2E/hr', '..\\hr', 'a%2F..%2F..%2Fhr', '..?a', '%2Essh', '%68r'];
+  for (const path of unclear) {
+    expect([path, (await readAt(path)).error?.code]).toEqual([path, -32602]);
+  }
+  expect(received).toEqual([]);
+
+  const clear = ['a..b', '.notes', 'my%20notes', 'a%2Fb', 'caf%C3%A9'];
+  for (const path of clear) await readAt(path);
+  expect(received).toHaveLength(clear.length);
+});
+
+test('a list is filtered though its server writes "error": null', async () => {
+  const tools = [{ name: 'read' }, { name: 'wipe' }];
+  const { rpc } = await startScripted((message, res) =>
+    sendJson(res, { ...response(message, { tools }), error: null }),
+  );
+  const listed = (await rpc('tools/list')).reply.result.tools;
+  expect(listed.map(({ name }) => name)).toEqual(['read', 'execute_remedy_plan']);
+});
+
 test('an unknown method is a 404 from 2026-07-28 on', async () => {
   const { rpc } = await start();
   const answer = await rpc('x/y', { _meta }, { headers: { ...modern, 'mcp-method': 'x/y' } });

@@ -74,6 +74,18 @@ test('a stream that ends with no response gets an error that a client will read'
   expect(await outcomesIn(session)).toEqual(['unknown']);
 });
 
+test('from 2026-07-28 on no stream is resumed, so an event id does not excuse its end', async () => {
+  const { rpc } = await start((_, res) => sendEvents(res, 'id: 1\n', log).end());
+  const _meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28' };
+  const headers = {
+    'mcp-protocol-version': '2026-07-28',
+    'mcp-method': 'tools/call',
+    'mcp-name': 'read',
+  };
+  const { reply } = await rpc('tools/call', { name: 'read', _meta }, { headers });
+  expect(reply).toMatchObject({ id: 1, error: { code: 502 } });
+});
+
 test('an outage is an error to the client, and not a result for the model', async () => {
   const guard = { authzen_url: await closedUrl() };
   const { call, server } = await startMounted({ tools: [{ name: 'read' }] }, { guard });

@@ -1,4 +1,5 @@
 import { isJsonObject, withMembers, type JsonObject } from '../../core/json.js';
+import { decode, isDotSegment } from '../../proxy/spellings.js';
 import { caseTwins, strayMember } from './client-message.js';
 import { callMethods, type CallMethod } from './protocol.js';
 import { ProtocolFault } from './replies.js';
@@ -14,6 +15,15 @@ const members: Record<CallMethod, ReadonlySet<string>> = {
 
 /** A server that trims or cuts a name would run another tool than the policy judged. */
 const unclearName = /^$|^\s|\s$|\p{C}/u;
+
+/** A dot, digit or letter, which no URI needs to encode. */
+const needlessEscape = /%(2e|3\d|[46][1-9a-f]|[57][\da])/i;
+
+/** Servers resolve a URI before they read it, so `file:///docs/../etc` is not under `docs`. */
+function isUnclearUri(uri: string): boolean {
+  const segments = decode(uri).split(/[/\\?#;]/);
+  return needlessEscape.test(uri) || segments.some(isDotSegment);
+}
 
 /** To the policy these are the reads, so a tool of that name would run under their entries. */
 export function isReservedName(tool: string): boolean {
@@ -34,7 +44,10 @@ export function readCall(method: CallMethod, params: JsonObject): [string, JsonO
   if (params.inputResponses !== undefined && params.requestState === undefined) {
     throw invalid('"inputResponses" needs the "requestState" that came with their requests');
   }
-  if (method === 'resources/read') return ['resources.read', { uri: target }];
+  if (method === 'resources/read') {
+    if (!isUnclearUri(target)) return ['resources.read', { uri: target }];
+    throw invalid('"uri" must have no dot segment, and no percent-encoded dot, digit or letter');
+  }
 
   const args = params.arguments ?? {};
   if (!isJsonObject(args)) throw invalid('"arguments" must be an object');

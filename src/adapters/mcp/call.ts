@@ -10,7 +10,6 @@ import { findMirrors, paramHeaders, standardHeaders } from './mirrored-headers.j
 import { objectAt, type CallMethod } from './protocol.js';
 import { relay } from './relay.js';
 import { isDecision, REMEDY_TOOL, responseText, toolResult } from './replies.js';
-import { openRound, takeRound } from './rounds.js';
 import { StreamedScreen } from './streamed-screen.js';
 import { requestOf, type Call, type Screen } from './thread.js';
 import type { Visit } from './visit.js';
@@ -87,7 +86,7 @@ async function runCall(
   ];
 
   const pause = async (state: string | undefined) => {
-    const round = await openRound(services.store, release, services.callTtlMs);
+    const round = await services.guard.openRound(release);
     const rewritten = released === args ? undefined : stringifyJson(released);
     return sealsOf(visit, toolCall).seal('round', { state, round, call, rewritten });
   };
@@ -113,7 +112,7 @@ async function goOn(
   args: JsonObject,
 ): Promise<RunnableRelease | undefined> {
   const release = { ...call.release, principal };
-  if (!(await takeRound(services.store, release, round))) return undefined;
+  if (!(await services.guard.takeRound(release, round))) return undefined;
   const released = rewritten === undefined ? args : (parseJson(rewritten, Infinity) as JsonObject);
   return { ...release, arguments: released };
 }

@@ -65,13 +65,15 @@ export class EventRelay implements Framing {
   async #screen(part: StreamPart): Promise<string> {
     if (this.#answered) return '';
     if (typeof part === 'string') return part;
-    // An event with an id and no data readies the client to resume.
-    const data = part.data === '' ? part.id && '' : await this.#screenMessage(part.data);
-    if (data === undefined) return '';
-    if (!part.id) return eventText(data);
-    this.#resumable = true;
     const { thread } = this.screen;
-    return eventText(data, this.visit.seals.seal('event', { id: part.id, thread }));
+    // From 2026-07-28 on, no stream is resumed.
+    const id = thread.request?.modern ? undefined : part.id;
+    // An event with an id and no data readies the client to resume.
+    const data = id && part.data === '' ? '' : await this.#screenMessage(part.data);
+    if (data === undefined) return '';
+    if (!id) return eventText(data);
+    this.#resumable = true;
+    return eventText(data, this.visit.seals.seal('event', { id, thread }));
   }
 
   async #screenMessage(text: string): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-import { stringifyJson, type JsonObject } from '../../core/json.js';
+import { isJsonObject, stringifyJson, type JsonObject } from '../../core/json.js';
 import { globsOverlap } from '../../policy/glob.js';
 import { describeServed, listCallable } from './catalog.js';
 import { objectAt } from './protocol.js';
@@ -45,7 +45,7 @@ export class OpenScreen implements Screen {
 
   response(message: ServerMessage): string {
     const { request } = this.thread;
-    if (!request || 'error' in message.value) return message.text;
+    if (!request || isJsonObject(message.value.error)) return message.text;
     const { id, method, continuesList } = request;
     const result = () => objectAt(exactly(message), 'result');
     if (method === 'tools/list') {

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes, type KeyObject } from 'node:crypto';
+import type { Round } from '../../guard/types.js';
 import type { Call, Thread } from './thread.js';
-import type { Round } from './rounds.js';
 
 /** Each handle that a server gives out reaches the client sealed, with what it stands for. */
 interface Contents {

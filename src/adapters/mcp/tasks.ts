@@ -1,4 +1,4 @@
-import { withMembers, type Json, type JsonObject } from '../../core/json.js';
+import { isJsonObject, withMembers, type Json, type JsonObject } from '../../core/json.js';
 import { objectAt, RELATED_TASK } from './protocol.js';
 
 const statuses: readonly Json[] = ['working', 'input_required', 'completed', 'failed', 'cancelled'];
@@ -21,7 +21,7 @@ export function renameTask(body: JsonObject, taskId: string): JsonObject {
 
 /** From 2026-07-28 on, a task's state holds its call's result once there is one. */
 export function isTaskEnd(task: JsonObject): boolean {
-  return 'result' in task || 'error' in task;
+  return isJsonObject(task.result) || isJsonObject(task.error);
 }
 
 /** A task's state with no text of the server's in it. */

@@ -11,20 +11,17 @@ import type { Policy } from '../../policy/index.js';
 import { send, type Answer } from '../../proxy/forward.js';
 import type { McpTarget } from '../../proxy/routes.js';
 import type { Upstreams } from '../../proxy/upstreams.js';
-import type { Store } from '../../store/types.js';
 import type { OpenCalls } from './open-calls.js';
 import { Seals } from './seals.js';
 
 export interface Services {
   readonly guard: Guard;
-  readonly store: Store;
   readonly upstreams: Upstreams;
   readonly keyRing: KeyRing;
   readonly openCalls: OpenCalls;
   /** Session ids that were opened lately: each request bears one, and a cipher is dear. */
   readonly mcpSessions: LRUCache<string, { holder: string; id: string }>;
   readonly policy: Policy;
-  readonly callTtlMs: number;
 }
 
 export interface Outgoing {

@@ -1,3 +1,4 @@
+import { digest } from '../../core/digest.js';
 import type { Directory } from '../directory.js';
 import { toAudience } from '../label.js';
 import type { Confined, DenyRule, Policy, Surface } from '../policy.js';
@@ -49,6 +50,7 @@ export async function compilePolicy(
 
   return {
     ...vocabulary,
+    digest: digest(JSON.stringify(files.map(({ value }) => value))),
     startingLabel: {
       trust: start.trust ?? trustChain.at(-1) ?? trustChain[0],
       audience: toAudience(start.audience),

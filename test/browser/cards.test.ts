@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { jest } from '@jest/globals';
 import { decide, nextCard } from '../client/support.js';
+import { response, startScripted } from '../support/mcp.js';
+import { sendJson } from '../support/servers.js';
 import { expectText, NARROW, WIDE } from './browser.js';
 import { button, openConsole, startTools } from './console.js';
 
@@ -113,6 +115,41 @@ test('a click at the moment a card appears decides nothing', async () => {
   await button(page, 'Decline').click();
   await expectText(page, 'Declined');
   expect(await ada.getCard(sessionId, approvalId)).toMatchObject({ state: 'declined' });
+});
+
+test.each([
+  ['is opened on a phone', NARROW, () => document.querySelector('a.row').click(), 'hashchange'],
+  [
+    'comes back into sight',
+    WIDE,
+    () => document.dispatchEvent(new Event('visibilitychange', { bubbles: true })),
+    'visibilitychange',
+  ],
+])('a click at the moment a card %s decides nothing', async (_name, viewport, reveal, event) => {
+  const { url, call, ada } = await startTools();
+  const { sessionId, approvalId } = await call('send_email', email);
+  const page = await openConsole(url, '', { viewport });
+  await page.locator('button.primary[aria-disabled=false]').waitFor({ state: 'attached' });
+  await page.evaluate((type) => {
+    const allow = () => document.querySelector('button.primary')?.click();
+    addEventListener(type, () => requestAnimationFrame(allow));
+  }, event);
+  await page.evaluate(reveal);
+
+  await button(page, 'Decline').click();
+  await expectText(page, 'Declined');
+  expect(await ada.getCard(sessionId, approvalId)).toMatchObject({ state: 'declined' });
+});
+
+test('the timeline does not show a call that went on with input as refused', async () => {
+  const { url, rpc, session } = await startScripted((message, res) =>
+    sendJson(res, response(message, { resultType: 'input_required', requestState: 'a' })),
+  );
+  const { requestState } = (await rpc('tools/call', { name: 'read' })).reply.result;
+  await rpc('tools/call', { name: 'read', requestState });
+  const page = await openConsole(url, `#/sessions/${session.id}`);
+  await expectText(page, 'It goes on with the input');
+  expect(await page.locator('.timeline strong').first().textContent()).toBe('Continued');
 });
 
 test('arguments stay text: markup is inert, nothing hides, and digits are kept', async () => {

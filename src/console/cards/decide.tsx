@@ -17,6 +17,25 @@ interface Props {
 /** A click this soon after the buttons appear was meant for what stood there before. */
 const ARMING_MS = 500;
 
+function useArmed(): boolean {
+  const [armed, setArmed] = useState(false);
+  useEffect(() => {
+    let timer: number | undefined;
+    const restart = () => {
+      clearTimeout(timer);
+      setArmed(false);
+      if (!document.hidden) timer = setTimeout(() => setArmed(true), ARMING_MS);
+    };
+    restart();
+    document.addEventListener('visibilitychange', restart);
+    return () => {
+      clearTimeout(timer);
+      document.removeEventListener('visibilitychange', restart);
+    };
+  }, []);
+  return armed;
+}
+
 const scopeNames: Record<GrantScope, string> = {
   call: 'Always allow this call',
   prefix: 'Always allow this command',
@@ -26,15 +45,11 @@ const scopeNames: Record<GrantScope, string> = {
 export function Decide({ card, state, next, onAnswered }: Props) {
   const { client } = useAccount();
   const { run, busy, error } = useAction();
-  const [armed, setArmed] = useState(false);
+  const armed = useArmed();
   const [answered, setAnswered] = useState(false);
   const outcome = useRef<HTMLDivElement>(null);
   const open = state === 'pending';
 
-  useEffect(() => {
-    const timer = setTimeout(() => setArmed(true), ARMING_MS);
-    return () => clearTimeout(timer);
-  }, []);
   // The button that had the focus is gone.
   useEffect(() => {
     if (answered && !open) outcome.current?.focus();

@@ -50,7 +50,8 @@ export function Inbox({ feed, linked }: { feed: Feed; linked: CardAddress | unde
     >
       {shown && link ? (
         <CardView
-          key={link}
+          // On a phone a card is out of sight until it is opened, so its buttons must arm anew.
+          key={linked ? link : `first ${link}`}
           address={shown}
           live={feed.find(link)}
           next={waiting.find((row) => cardLink(row) !== link)}

@@ -9,6 +9,7 @@ import { cardLink } from '../route.js';
 const headlines: Partial<Record<`${AuditRecord['kind']} ${string}`, [string, Tone]>> = {
   'session opened': ['Session opened', 'plain'],
   'decision allowed': ['Allowed', 'good'],
+  'decision continued': ['Continued', 'good'],
   'decision denied': ['Denied', 'bad'],
   'decision cannot_ask': ['Refused, with nobody to ask', 'bad'],
   'decision approval_pending': ['Still waiting', 'plain'],

@@ -84,6 +84,8 @@ const limits = z.strictObject({
   header_bytes: count.default(32 * KiB),
   /** How long a caller may take over a request's headers. */
   header_timeout_ms: duration.default(30_000),
+  /** How long a caller may go without sending more of its body, or taking more of its answer. */
+  stall_timeout_ms: duration.default(300_000),
   body_bytes: count.default(4 * MiB),
   json_depth: count.default(64),
   shell_bytes: count.default(256 * KiB),

@@ -11,6 +11,7 @@ import { drain } from './drain.js';
 import { createHttpServer, listenOn, urlOf } from './http-server.js';
 import { refuseConnection, refuseMalformed, type MalformedOptions } from './malformed.js';
 import type { Telemetry } from './parts.js';
+import { dropStalled } from './stalls.js';
 
 /** The socket side of a gateway: hands every request to the stages in force when it came. */
 export class Listener {
@@ -34,6 +35,7 @@ export class Listener {
     this.server.on('request', handle).on('checkContinue', handle).on('checkExpectation', handle);
     serveUpgrades(this.server, handle);
     refuseMalformed(this.server, this.#malformed);
+    dropStalled(this.server, this.#connections, settings.limits.stall_timeout_ms);
   }
 
   get url(): string {

@@ -10,6 +10,7 @@ const fixedAtStart: Readonly<Record<string, (settings: Settings) => unknown>> = 
   tls: ({ tls }) => tls === undefined,
   'limits.header_bytes': ({ limits }) => limits.header_bytes,
   'limits.header_timeout_ms': ({ limits }) => limits.header_timeout_ms,
+  'limits.stall_timeout_ms': ({ limits }) => limits.stall_timeout_ms,
 };
 
 /** A reload is applied whole or not at all, so that what runs is always what some file said. */

@@ -25,7 +25,7 @@ export const gatewayOperations = [
     summary: 'Whether to send it traffic',
     access: 'public',
     reply: ok,
-    refusals: ['shutting_down', 'store_unavailable', 'auth_unconfigured'],
+    refusals: ['shutting_down', 'store_unavailable'],
     async handle({ options }) {
       await options.ready();
       return { status: 'ok' as const };

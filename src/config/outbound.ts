@@ -17,5 +17,6 @@ export function connectOptions({ ca }: Pick<Settings, 'ca'>): ConnectOptions {
 
 /** Carries the gateway's own calls: to auth services, consults and webhooks. */
 export function createDispatcher(settings: Pick<Settings, 'ca'>): Agent {
-  return new Agent({ connect: connectOptions(settings) });
+  // Each call has a deadline of its own, which undici's defaults would cap at five minutes.
+  return new Agent({ connect: connectOptions(settings), headersTimeout: 0, bodyTimeout: 0 });
 }

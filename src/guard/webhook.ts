@@ -38,7 +38,8 @@ async function deliver(card: Card, options: AnnounceOptions): Promise<void> {
   const attempt = async (signal: AbortSignal) => {
     const headers = signedHeaders(id, body, webhook.secret);
     const response = await postJson({ url: webhook.url, headers, body, dispatcher, signal });
-    void response.body.dump({ limit: 0 });
+    // `dump` would wait for its end, past the deadline.
+    response.body.on('error', () => undefined).destroy();
   };
 
   for (let failures = 0; ; failures++) {

@@ -3,7 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import { Webhook } from 'standardwebhooks';
 import { announceCard } from '../../src/guard/webhook.js';
-import { closedUrl, startRecorder } from '../support/servers.js';
+import { nextRequest } from '../proxy/support.js';
+import { closedUrl, startRecorder, startServer } from '../support/servers.js';
 import { CANARY, testDispatcher } from './support.js';
 
 const card = {
@@ -90,4 +91,21 @@ test('a retry that is still to come does not hold the process open', async () =>
     timeout: 25_000,
   });
   expect(await run).toEqual({ stdout: '', stderr: '' });
+});
+
+test('lets go of a receiver whose answer never ends', async () => {
+  const receiver = await startServer((_req, res) => res.write('thanks'));
+  const warnings = [];
+  announceCard(card, {
+    webhook: { url: receiver.url, secret: 'plain' },
+    publicUrl: 'https://gateway.example',
+    dispatcher: testDispatcher(),
+    log: { warn: (warning) => warnings.push(warning) },
+    retryDelaysMs: [],
+  });
+
+  await (
+    await nextRequest(receiver)
+  ).closed;
+  expect(warnings).toEqual([]);
 });

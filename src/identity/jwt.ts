@@ -113,7 +113,7 @@ async function check(token: string, keys: KeySet, { issuer, audience }: Issuer) 
     if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
     for await (const key of error) {
       const result = await jwtVerify(token, key, options).catch((failure: unknown) => {
-        if (!(failure instanceof errors.JWSSignatureVerificationFailed)) throw failure;
+        if (!isOfAnotherKey(failure)) throw failure;
       });
       if (result) return result;
     }
@@ -121,8 +121,15 @@ async function check(token: string, keys: KeySet, { issuer, audience }: Issuer) 
   }
 }
 
+/** jose throws a TypeError for a key that it will not use, such as RSA under 2048 bits. */
+function isOfAnotherKey(failure: unknown): boolean {
+  return failure instanceof errors.JWSSignatureVerificationFailed || failure instanceof TypeError;
+}
+
 function emailIn({ email, email_verified }: JWTPayload): string | null {
-  return typeof email === 'string' && email_verified !== false ? email : null;
+  // Some issuers write it as a string.
+  const isUnverified = email_verified === false || email_verified === 'false';
+  return typeof email === 'string' && !isUnverified ? email : null;
 }
 
 function rolesIn(claims: JWTPayload, name: string): string[] {

@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { UnsecuredJWT } from 'jose';
 import request from 'supertest';
 import {
@@ -108,11 +109,14 @@ describe('a JWT', () => {
     expect((await whoami(await issuer.sign(claims))).roles).toEqual(roles);
   });
 
-  test('does not pass on an email that its issuer calls unverified', async () => {
-    const { issuer, whoami } = await fenceWithIssuer();
-    const token = await issuer.sign({ email: 'ceo@example.com', email_verified: false });
-    expect((await whoami(token)).email).toBeNull();
-  });
+  test.each([false, 'false'])(
+    'does not pass on an email whose email_verified is %j',
+    async (email_verified) => {
+      const { issuer, whoami } = await fenceWithIssuer();
+      const token = await issuer.sign({ email: 'ceo@example.com', email_verified });
+      expect((await whoami(token)).email).toBeNull();
+    },
+  );
 });
 
 describe("an issuer's keys", () => {
@@ -163,6 +167,16 @@ describe("an issuer's keys", () => {
     date.pass(5000);
     await tryKid('i');
     expect(issuer.keyFetches()).toBe(3);
+  });
+
+  test('are all tried for a token without a key id, though one is too weak to use', async () => {
+    const { issuer, get } = await fenceWithIssuer({ key: await newSigningKey(undefined, 'RS256') });
+    const { publicKey } = generateKeyPairSync('rsa', { modulusLength: 1024 });
+    issuer.keys.unshift({ jwk: publicKey.export({ format: 'jwk' }) });
+
+    expect(outcomeOf(await get(await issuer.sign()))).toEqual(ADMITTED);
+    const forged = await issuer.sign({}, await newSigningKey(undefined, 'RS256'));
+    expect(outcomeOf(await get(forged))).toEqual(REJECTED);
   });
 
   test('rotate without key ids too', async () => {

@@ -12,6 +12,7 @@ import {
 } from '../src/proxy/conversation-id.js';
 import type { Answer, RelayHooks } from '../src/proxy/forward.js';
 import type { RouteMatch } from '../src/proxy/routes.js';
+import { stemsOf } from '../src/proxy/spellings.js';
 import { queryOf } from '../src/proxy/tool-arguments.js';
 import { readJsonBody, type BodyLimits } from './body.js';
 import { principalOf } from './context.js';
@@ -48,6 +49,10 @@ export async function enterConversation(
   }
 
   const keys = [...new Set([...inPath, ...inFields].map(conversationKey))];
+  // `abc.json` may be `abc` with a format suffix. That is not claimed: `abc.2` may be another's.
+  for (const stem of inPath.flatMap(stemsOf)) {
+    await sessions.refuseIfAnothers(principal, conversationKey(stem));
+  }
   // With no id yet, the agent still needs a session. No caller can name one that starts with "/".
   const [first = `/${randomUUID()}`, ...others] = keys;
   const session = await sessions.claimConversation(principal, first);

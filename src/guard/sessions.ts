@@ -71,14 +71,20 @@ export class Sessions implements SessionOwnership {
     conversationId: string,
     begunAs?: SessionEpoch,
   ): Promise<SessionEpoch> {
-    const name = `conversation:${conversationId}`;
+    const name = conversationName(conversationId);
     let session = await this.#named(EVERYONE, name, principal, begunAs?.id);
-    if (!isOwner(principal, session))
-      throw new Refusal('not_found', 'There is no such conversation.');
+    if (!isOwner(principal, session)) throw noSuchConversation();
     if (session.continues !== undefined) {
       session = await this.#openAt(session.continues, principal, { ...headless, name });
     }
     return { id: session.id, epoch: session.epoch };
+  }
+
+  async refuseIfAnothers(principal: Principal, conversationId: string): Promise<void> {
+    const session = await this.options.store.session(
+      idOf(EVERYONE, conversationName(conversationId)),
+    );
+    if (session && !isOwner(principal, session)) throw noSuchConversation();
   }
 
   isLive = async (target: SessionEpoch): Promise<boolean> =>
@@ -113,10 +119,8 @@ export class Sessions implements SessionOwnership {
     });
   }
 
-  /** Its id follows from its name, so racing first callers meet in one row. */
   #named(scope: string, name: string, principal: Principal, continues?: string): Promise<Session> {
-    const id = `ses_${hash('sha256', JSON.stringify([scope, name])).slice(0, 32)}`;
-    return this.#openAt(id, principal, { ...headless, name, continues });
+    return this.#openAt(idOf(scope, name), principal, { ...headless, name, continues });
   }
 
   /** The session at `id`, opened first if there is none or its owner has deleted it. */
@@ -146,4 +150,17 @@ export class Sessions implements SessionOwnership {
       return { result: session, change: { session, records: [opened] } };
     });
   }
+}
+
+/** A named session's id follows from its name, so racing first callers meet in one row. */
+function idOf(scope: string, name: string): string {
+  return `ses_${hash('sha256', JSON.stringify([scope, name])).slice(0, 32)}`;
+}
+
+function conversationName(conversationId: string): string {
+  return `conversation:${conversationId}`;
+}
+
+function noSuchConversation(): Refusal {
+  return new Refusal('not_found', 'There is no such conversation.');
 }

@@ -122,6 +122,8 @@ export interface SessionOwnership {
     conversationId: string,
     begunAs?: SessionEpoch,
   ): Promise<SessionEpoch>;
+  /** Refuses as `claimConversation` does, and claims nothing. */
+  refuseIfAnothers(principal: Principal, conversationId: string): Promise<void>;
   /** Whether an agent token for this session still stands. */
   isLive(session: SessionEpoch): Promise<boolean>;
 }

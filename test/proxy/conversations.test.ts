@@ -57,6 +57,15 @@ describe('with config/pawan.toml', () => {
   });
 });
 
+test("a format suffix does not reach another's conversation, and dotted ids stay apart", async () => {
+  const { call } = await setUp();
+  const status = async (id, as) => (await call(`GET /api/sessions/${id}`, { as })).status;
+  await status('abc', 'ada');
+
+  expect([await status('abc.json', 'bob'), await status('abc.json', 'ada')]).toEqual([404, 200]);
+  expect([await status('user.ada', 'ada'), await status('user.bob', 'bob')]).toEqual([200, 200]);
+});
+
 test("no other spelling of an id, or place for it, reaches another's conversation", async () => {
   const { call, upstream } = await setUp();
   const uuid = randomUUID();

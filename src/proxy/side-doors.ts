@@ -36,7 +36,9 @@ export function compileOverlaps(
   entries: readonly Entry[],
   all: RouteSources,
 ): ReadonlyMap<string, Overlap> {
-  const restricted = new Set(entries.flatMap((entry) => (entry.restricts && baseOf(entry)) || []));
+  const restricted = new Set(
+    entries.filter(({ restricts }) => restricts).flatMap((entry) => baseOf(entry) ?? []),
+  );
   const overlaps = new Map<string, Overlap>();
 
   for (const url of proxiedUrls(entries, all)) {

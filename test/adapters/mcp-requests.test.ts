@@ -137,7 +137,9 @@ describe('headers that repeat the body', () => {
       const { status, reply } = await send('POST', call, { headers });
       expect([headers, status, reply.error.code]).toEqual([headers, 400, -32020]);
     }
-    expect((await send('POST', read(), { headers: { 'mcp-name': 'wipe' } })).status).toBe(400);
+    for (const headers of [{ 'mcp-name': 'wipe' }, { 'mcp-protocol-version': '2026-07-28' }]) {
+      expect([headers, (await send('POST', read(), { headers })).status]).toEqual([headers, 400]);
+    }
     expect(received).toEqual([]);
   });
 

@@ -7,6 +7,7 @@ import { ProtocolFault } from './replies.js';
 // From 2026-07-28 on, headers repeat parts of the body, and whatever stands behind the gateway may
 // act on them. Each is checked against the body, and then written anew from what is sent.
 
+const SINCE = '2026-07-28';
 const PARAM = 'mcp-param-';
 const wrapped = /^=\?base64\?(.*)\?=$/;
 const plain = /^[!-~]([ -~\t]*[!-~])?$/;
@@ -16,7 +17,8 @@ export type Mirror = readonly [header: string, path: readonly string[]];
 
 export function requireAgreement(headers: IncomingHttpHeaders, message: ClientMessage): void {
   const { id, method, params, revision } = message;
-  const required = revision !== undefined && id !== undefined;
+  const revisionGiven = headers['mcp-protocol-version']?.toString();
+  const required = id !== undefined && (revision !== undefined || revisionGiven === SINCE);
   const check = (name: string, given: string | undefined, inBody: Json | undefined) => {
     if (given === inBody || (given === undefined && !required)) return;
     throw mismatch(name, given === undefined ? 'is missing' : undefined);
@@ -26,7 +28,7 @@ export function requireAgreement(headers: IncomingHttpHeaders, message: ClientMe
   const name = nameOf(method, params);
   if (name !== undefined) check('Mcp-Name', nameGiven && decode(String(nameGiven)), name);
   if (revision === undefined) return;
-  check('MCP-Protocol-Version', headers['mcp-protocol-version']?.toString(), revision);
+  check('MCP-Protocol-Version', revisionGiven, revision);
 }
 
 /** `Mcp-Method` and `Mcp-Name` for what is sent, if the client sent them. */

@@ -67,8 +67,13 @@ async function deliverHeld(guard: Guard, release: Release, answer: Answer, res: 
 
 /** A success that was cut short may have stopped the tool half way. */
 function outcomeOf({ status, finished }: Answer, whole = finished): Outcome {
-  if (status >= 400) return 'failed';
+  if (saysFailed(status)) return 'failed';
   return status < 300 && whole ? 'completed' : 'unknown';
+}
+
+/** A 502 or 504 comes from a proxy that lost the answer of a tool that may have run. */
+export function saysFailed(status: number): boolean {
+  return status >= 400 && status !== 502 && status !== 504;
 }
 
 function isJson(text: string): boolean {

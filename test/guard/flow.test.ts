@@ -209,6 +209,7 @@ describe('effects', () => {
   test.each([
     ['succeeds', (res) => sendJson(res, {}), 'ran', 'denied'],
     ['fails', (res) => sendJson(res, {}, 500), 'denied', 'ran'],
+    ['times out behind a proxy', (res) => sendJson(res, {}, 504), 'denied', 'denied'],
     ['ends unknown', (res) => res.destroy(), 'denied', 'denied'],
   ])('when a call %s', async (_case, answer, dependent, exclusive) => {
     const reply = ({ url }, res) => (url === '/tools/refund' ? answer(res) : sendJson(res, {}));

@@ -1,6 +1,7 @@
 import { Refusal } from '../../core/errors.js';
 import { isJsonObject } from '../../core/json.js';
 import { hold, type Answer } from '../../proxy/forward.js';
+import { saysFailed } from '../../proxy/tool-run.js';
 import { UpstreamFailure } from '../../proxy/upstream-failure.js';
 import { EventRelay } from './event-relay.js';
 import { MAX_MESSAGE_BYTES, unreadable } from './events.js';
@@ -41,7 +42,7 @@ async function relayAnswer(visit: Visit, answer: Answer, screen: Screen): Promis
 async function relayRejection(visit: Visit, answer: Answer, screen: Screen): Promise<void> {
   const { status, headers } = answer;
   const text = await hold(answer, MAX_REJECTION_BYTES);
-  await screen.abandon(status >= 400 ? 'failed' : 'unknown');
+  await screen.abandon(saysFailed(status) ? 'failed' : 'unknown');
   // Either would lead the client to the server itself, or to its sign-in.
   if (status < 400 || status === 401) {
     const mend = status === 401 ? 'headers' : 'url';

@@ -4,7 +4,7 @@ import { messageOf, Refusal } from './core/errors.js';
 import { Listener } from './server/listener.js';
 import { closeParts, openParts } from './server/parts.js';
 import { requireReloadable } from './server/reload.js';
-import { compile, snapshotOf, type Snapshot } from './server/snapshot.js';
+import { compile, snapshotOf, type Compiled, type Snapshot } from './server/snapshot.js';
 import { stages, type Current } from './server/stages.js';
 import { createLog, type LogDestination } from './telemetry/log.js';
 import { createMetrics } from './telemetry/metrics.js';
@@ -39,13 +39,14 @@ export async function createGateway(
   const metrics = createMetrics();
   const listener = new Listener(first.settings, { log, metrics });
 
-  let compiled = first;
-  const parts = await openParts(first.settings, { log, metrics }, () => ({
-    policy: compiled.policy,
-    settings: compiled.settings.guard,
-    limits: compiled.settings.limits,
-    publicUrl: () => compiled.settings.public_url ?? listener.url,
-  }));
+  const rulesOf = ({ policy, settings }: Compiled) => ({
+    policy,
+    settings: settings.guard,
+    limits: settings.limits,
+    publicUrl: () => settings.public_url ?? listener.url,
+  });
+  let rules = rulesOf(first);
+  const parts = await openParts(first.settings, { log, metrics }, () => rules);
   const current: Current = {
     identity: () => snapshot.identity,
     async ready() {
@@ -57,7 +58,8 @@ export async function createGateway(
   let snapshot: Snapshot;
   function putInForce(next: Snapshot): void {
     listener.serve(stages(next, parts, current), next.settings);
-    compiled = snapshot = next;
+    snapshot = next;
+    rules = rulesOf(next);
     log.level = next.settings.log_level;
     if (!next.identity.configured) log.warn(UNCONFIGURED);
   }

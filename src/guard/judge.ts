@@ -68,7 +68,7 @@ export class Judge {
     try {
       const answer = await consult(question, {
         externals: rules.policy.externals,
-        dispatcher: rules.dispatcher,
+        dispatcher: this.options.dispatcher,
         authzen: url === undefined ? undefined : { url, token, principal, sessionId: session.id },
       });
       attempt.learn(question, answer);
@@ -88,7 +88,7 @@ export class Judge {
       announceCard(raised, {
         webhook,
         publicUrl: rules.publicUrl(),
-        dispatcher: rules.dispatcher,
+        dispatcher: this.options.dispatcher,
         log,
       });
     }

@@ -54,7 +54,8 @@ export class PostCall {
     }
     const { sanitizer } = passage.delivery;
     try {
-      const { policy, dispatcher } = requireGuard(this.options.rules());
+      const { dispatcher, rules } = this.options;
+      const { policy } = requireGuard(rules());
       const question = outputConsult(policy, passage, body);
       const derived = sanitizedBody(
         await consult(question, { externals: policy.externals, dispatcher }),

@@ -11,7 +11,6 @@ export interface GuardRules {
   readonly policy?: Policy | undefined;
   readonly settings?: GuardSettings | undefined;
   readonly limits: Limits;
-  readonly dispatcher: Dispatcher;
   readonly publicUrl: () => string;
 }
 
@@ -24,6 +23,7 @@ export interface GuardOptions {
   readonly store: Store;
   /** Read at each judgement, so that a call which waited is judged by the policy of today. */
   readonly rules: () => GuardRules;
+  readonly dispatcher: Dispatcher;
   readonly log: Log;
   readonly metrics?: Pick<Metrics, 'decision' | 'observe'>;
 }

@@ -30,7 +30,7 @@ export interface Parts extends Telemetry {
 export async function openParts(
   settings: Settings,
   telemetry: Telemetry,
-  rules: () => Omit<GuardRules, 'dispatcher'>,
+  rules: () => GuardRules,
 ): Promise<Parts> {
   const dispatcher = createDispatcher(settings);
   const issuerKeys = issuerKeyCache(dispatcher);
@@ -57,7 +57,7 @@ export async function openParts(
     await store.close();
     throw error;
   }
-  const service = startGuard({ ...telemetry, store, rules: () => ({ ...rules(), dispatcher }) });
+  const service = startGuard({ ...telemetry, store, rules, dispatcher });
   return { ...stateless, keyRing, store, service };
 }
 

@@ -1,6 +1,8 @@
 import corsHeaders from 'cors';
 import type { RequestHandler } from 'express';
+import { LRUCache } from 'lru-cache';
 import { originMatcher } from '../src/core/origins.js';
+import { headersSetBy, type FixedHeaders } from './fixed-headers.js';
 
 export interface CorsOptions {
   readonly origins?: readonly string[];
@@ -12,12 +14,17 @@ const methods = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 const exposedHeaders =
   'Retry-After,X-Request-Id,WWW-Authenticate,Mcp-Session-Id,Mcp-Protocol-Version';
 const PREFLIGHT_CACHE_SECS = 600;
+const REMEMBERED_ORIGINS = 256;
 
 /** Answers every preflight, and lets listed origins read every other answer, refusals included. */
 export function cors({ origins = [], credentials = false }: CorsOptions = {}): RequestHandler {
   const isListed = originMatcher(origins);
   const allowed = { origin: true, credentials, exposedHeaders, maxAge: PREFLIGHT_CACHE_SECS };
-  const allowReading = corsHeaders(allowed);
+  // What the library says to an origin does not change, so it is asked once.
+  const readingHeaders = new LRUCache<string, FixedHeaders>({
+    max: REMEMBERED_ORIGINS,
+    memoMethod: (origin) => headersSetBy(corsHeaders(allowed), { origin }),
+  });
 
   return function allowListedOrigins(req, res, next) {
     const { headers } = req;
@@ -26,8 +33,15 @@ export function cors({ origins = [], credentials = false }: CorsOptions = {}): R
 
     if (origin !== undefined && isListed(origin)) {
       // The library takes any OPTIONS for a preflight, which would carry a plain one past the fence.
-      if (!isPreflight) allowReading({ headers }, res, next);
-      else corsHeaders({ ...allowed, methods: [...new Set([...methods, method])] })(req, res, next);
+      if (isPreflight) {
+        corsHeaders({ ...allowed, methods: [...new Set([...methods, method])] })(req, res, next);
+        return;
+      }
+      for (const { name, value } of readingHeaders.memo(origin)) {
+        if (name === 'vary' && res.hasHeader(name)) res.vary(value);
+        else res.setHeader(name, value);
+      }
+      next();
       return;
     }
     // Else a cache could serve this answer, with no CORS headers, to a listed origin.

@@ -14,7 +14,7 @@ import { inviteBody, type BodyLimits } from './body.js';
 import { contextOf, principalOf } from './context.js';
 import { enterConversation } from './conversation.js';
 import { sessionChoiceOf } from './tool-call.js';
-import { callerHeaders, gatewayHeaders } from './upstream-headers.js';
+import { addGatewayHeaders, callerHeaders } from './upstream-headers.js';
 
 export interface ProxyOptions {
   readonly upstreams: Upstreams;
@@ -49,15 +49,19 @@ export function proxy(options: ProxyOptions): RequestHandler {
   async function pass(req: Request, res: Response, match: RouteMatch, upstream: Upstream) {
     const upgrade = isHandshake(req) ? 'websocket' : undefined;
     if (upgrade) requireListedOrigin(req, res);
-    const conversation = await conversationOf(req, res, match);
-    const session = conversation?.session ?? (await chosenSession(req));
+    // Most requests wait for nothing, and so reach the upstream in the tick that they came in.
+    const entering = conversationOf(req, res, match);
+    const conversation = entering && (await entering);
+    const choosing = conversation ? undefined : chosenSession(req);
+    const session = choosing ? await choosing : conversation?.session;
     const sendsSecret = session ?? (upstream.settings.assertion || upstream.headers.length > 0);
     if (sendsSecret && req.method === 'TRACE') {
       throw new Refusal('forbidden', "A TRACE would echo what is for the upstream's eyes alone.");
     }
 
     const headers = callerHeaders(req, upstream, conversation?.claimFrom && unfitForReadBody);
-    headers.push(...(await gatewayHeaders(req, upstream, keyRing)));
+    const signing = addGatewayHeaders(headers, req, upstream, keyRing);
+    if (signing) await signing;
     if (session) {
       const token = await issueAgentToken(keyRing, principalOf(req), session, agentTokenTtlMs);
       headers.push('x-postern-agent-token', token);
@@ -72,7 +76,7 @@ export function proxy(options: ProxyOptions): RequestHandler {
       tunnel(answer, answer.socket, res);
       return;
     }
-    return relay(answer, res, conversation?.claimFrom?.(answer));
+    await relay(answer, res, conversation?.claimFrom?.(answer));
   }
 
   return function passUpstream(req, res, next) {

@@ -12,7 +12,7 @@ import type { Upstreams } from '../src/proxy/upstreams.js';
 import type { BodyLimits } from './body.js';
 import { contextOf } from './context.js';
 import { readToolCall } from './tool-call.js';
-import { gatewayHeaders } from './upstream-headers.js';
+import { addGatewayHeaders } from './upstream-headers.js';
 
 export interface ToolOptions {
   readonly guard: Guard;
@@ -25,9 +25,10 @@ export interface ToolOptions {
 export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): RequestHandler {
   async function callTool(req: Request, res: Response, target: ToolTarget, params: Params) {
     const isArgument = ([name]: [string, string]) => !target.nameParams.includes(name);
+    const route = target.path.pathWith(params);
     const { call, places } = await readToolCall(req, res, {
       tool: fill(target.name, (name) => params[name]),
-      route: target.path.pathWith(params),
+      route,
       params: Object.fromEntries(Object.entries(params).filter(isArgument)),
       limits,
     });
@@ -41,7 +42,8 @@ export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): Reques
       if (rewritten) requireSameEndpoint(places, path);
 
       const upstream = upstreams.get(target.upstream);
-      const headers = await gatewayHeaders(req, upstream, keyRing);
+      const headers: string[] = [];
+      await addGatewayHeaders(headers, req, upstream, keyRing);
       const unlessOwn = (name: string, value: string) =>
         name in target.upstream.headers || headers.push(name, value);
       unlessOwn('accept-encoding', 'identity');
@@ -49,7 +51,10 @@ export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): Reques
       return {
         upstream,
         method: req.method,
-        path: upstream.basePath + target.path.pathWith({ ...params, ...path }) + writeQuery(query),
+        path:
+          upstream.basePath +
+          (rewritten ? target.path.pathWith({ ...params, ...path }) : route) +
+          writeQuery(query),
         headers,
         body: bodyText,
       };

@@ -1,27 +1,31 @@
 import type { Request } from 'express';
 import type { KeyRing } from '../src/identity/key-ring.js';
 import { issueAssertion } from '../src/identity/tokens.js';
-import { identityHeaders, passedHeaders } from '../src/proxy/request-headers.js';
+import { addIdentityHeaders, passedHeaders } from '../src/proxy/request-headers.js';
 import type { Upstream } from '../src/proxy/upstreams.js';
 import { contextOf } from './context.js';
 
-/** What the gateway itself tells an upstream of a request, as name, value, name, value. */
-export async function gatewayHeaders(
+/**
+ * Adds what the gateway itself tells an upstream of a request to `headers`: name, value, name,
+ * value. Gives a promise only if an assertion must be signed first.
+ */
+export function addGatewayHeaders(
+  headers: string[],
   req: Request,
   upstream: Upstream,
   keyRing: KeyRing,
-): Promise<string[]> {
+): Promise<unknown> | undefined {
   const { requestId, traceparent, admission } = contextOf(req);
-  const headers = ['x-request-id', requestId, ...forwardedHeaders(req), ...upstream.headers];
+  headers.push('x-request-id', requestId, ...upstream.headers);
+  addForwardedHeaders(headers, req);
   if (traceparent !== undefined) headers.push('traceparent', traceparent);
-  if (!admission) return headers;
+  if (!admission) return undefined;
 
-  const { principal } = admission;
-  headers.push(...identityHeaders(principal));
-  if (upstream.settings.assertion) {
-    headers.push('x-postern-assertion', await issueAssertion(keyRing, principal, upstream.origin));
-  }
-  return headers;
+  addIdentityHeaders(headers, admission.principal);
+  if (!upstream.settings.assertion) return undefined;
+  return issueAssertion(keyRing, admission.principal, upstream.origin).then((assertion) =>
+    headers.push('x-postern-assertion', assertion),
+  );
 }
 
 /** The caller's own headers, less its credential and whatever only the gateway may say. */
@@ -37,15 +41,14 @@ export function callerHeaders(
   });
 }
 
-function forwardedHeaders(req: Request): string[] {
+function addForwardedHeaders(headers: string[], req: Request): void {
   const peer = req.socket.remoteAddress ?? 'unknown';
   // Express's getters would say the same of any other peer, but slowly.
   const [chain, protocol, host] = isFromTrustedProxy(req)
     ? [[...req.ips, peer].join(', '), req.protocol, req.host as string | undefined]
     : [peer, 'encrypted' in req.socket ? 'https' : 'http', req.headers.host];
-  const headers = ['x-forwarded-for', chain, 'x-forwarded-proto', protocol];
+  headers.push('x-forwarded-for', chain, 'x-forwarded-proto', protocol);
   if (host !== undefined) headers.push('x-forwarded-host', host);
-  return headers;
 }
 
 function isFromTrustedProxy({ app, socket }: Request): boolean {

@@ -3,7 +3,6 @@ import type { Principal, SessionEpoch } from '../core/principal.js';
 import { abridge } from '../core/text.js';
 import type { Call, Consult } from '../policy/types.js';
 import type { RecordDraft, Who } from '../store/types.js';
-import { who } from './access.js';
 import type { ActiveRules } from './rules.js';
 import type { Caller } from './types.js';
 
@@ -43,12 +42,16 @@ export class Attempt implements AttemptFacts {
     this.call = facts.call;
     this.subject = facts.subject;
     this.callId = facts.callId;
-    this.by = { ...who(facts.principal), actor: facts.call.actor };
+    this.by = {
+      id: facts.principal.id,
+      verifier: facts.principal.verifier,
+      actor: facts.call.actor,
+    };
   }
 
   /** A reload may add or remove the outside policy service while a call waits. */
   callUnder({ settings }: ActiveRules): Call {
-    return { ...this.call, external: settings.authzen_url !== undefined };
+    return { external: settings.authzen_url !== undefined, ...this.call };
   }
 
   learn(question: Consult, answer: Json): void {

@@ -83,15 +83,19 @@ function release(
 
   const card = allowed.at(-1);
   const callId = toolCall.callId ?? card?.callId ?? attempt.callId;
-  const subject =
+  const rewritten =
     decision.arguments === call.arguments ? undefined : canonicalJson(decision.arguments);
+  const why = whyReleased(decision);
+  const { tool, callKey, subject } = attempt.facts(rewritten);
   edit.record({
     kind: 'decision',
     event: 'allowed',
-    why: whyReleased(decision),
-    cardId: card?.id,
-    ...attempt.facts(subject),
+    why,
+    tool,
     callId,
+    cardId: card?.id,
+    subject,
+    callKey,
   });
   edit.flowTo(rules.policy, decision.flow, { tool: call.tool, callId });
 
@@ -111,10 +115,8 @@ function release(
     });
   }
   const { principal, session } = attempt;
-  return {
-    ...releaseOf({ callId, session, principal, passage, lease }, rules),
-    arguments: decision.arguments,
-  };
+  const released = releaseOf({ callId, session, principal, passage, lease }, rules);
+  return Object.assign(released, { arguments: decision.arguments });
 }
 
 function whyReleased({ safe, spentCovers, usedGrants }: Released): string {

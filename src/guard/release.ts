@@ -2,13 +2,24 @@ import type { ActiveRules } from './rules.js';
 import type { Release } from './types.js';
 
 export function releaseOf(
-  facts: Omit<Release, 'holdResult' | 'maxHeldBytes'>,
+  {
+    callId,
+    session,
+    principal,
+    passage,
+    lease,
+  }: Omit<Release, 'holdResult' | 'maxHeldBytes' | 'policyDigest'>,
   { policy }: ActiveRules,
 ): Release {
-  const { kind } = facts.passage.delivery;
+  const { kind } = passage.delivery;
   return {
-    ...facts,
+    callId,
+    session,
+    principal,
+    passage,
+    lease,
     holdResult: kind !== 'stream',
     maxHeldBytes: kind === 'sanitize' ? policy.externals.maxBodyBytes : 0,
+    policyDigest: policy.digest,
   };
 }

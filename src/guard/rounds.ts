@@ -8,8 +8,8 @@ import type { Release, Round } from './types.js';
 
 /** A round is a lease in the store, since what a caller carries could be replayed. */
 export function openRound({ store, rules }: GuardOptions, release: Release): Promise<Round> {
-  const { session, principal, passage, callId } = release;
-  const { policy, settings } = requireGuard(rules());
+  const { session, principal, passage, callId, policyDigest } = release;
+  const { settings } = requireGuard(rules());
   const leaseId = `${callId}/${randomUUID()}`;
   return editSession(store, session, who(principal), (edit) => {
     edit.addLease({
@@ -21,7 +21,7 @@ export function openRound({ store, rules }: GuardOptions, release: Release): Pro
       passage: { ...passage, effects: [] },
       shared: false,
     });
-    return { leaseId, label: edit.session.flow.label, policyDigest: policy.digest };
+    return { leaseId, label: edit.session.flow.label, policyDigest };
   });
 }
 

@@ -28,6 +28,7 @@ const DEFAULT = 'default';
 /** Conversations share one id space, whoever names them. */
 const EVERYONE = 'everyone';
 const headless: Mode = { hicAware: false, unattended: false };
+const asDefault: Opening = { ...headless, name: DEFAULT };
 
 /** Opens, finds and deletes sessions, and lets nobody find one that is not theirs to see. */
 export class Sessions implements SessionOwnership {
@@ -47,7 +48,8 @@ export class Sessions implements SessionOwnership {
 
   async find(principal: Principal, id: string, { evenIfDeleted }: Search = {}): Promise<Session> {
     const { agentOf } = principal;
-    if (id === DEFAULT && !agentOf) return this.#named(principalKey(principal), DEFAULT, principal);
+    if (id === DEFAULT && !agentOf)
+      return this.#openAt(defaultIdOf(principal), principal, asDefault);
     const session = await this.options.store.session(id === DEFAULT && agentOf ? agentOf.id : id);
     if (!session || !canSee(principal, session)) throw noSuchSession();
     if (session.closed && !evenIfDeleted) throw noSuchSession();
@@ -120,7 +122,7 @@ export class Sessions implements SessionOwnership {
   }
 
   #named(scope: string, name: string, principal: Principal, continues?: string): Promise<Session> {
-    return this.#openAt(idOf(scope, name), principal, { ...headless, name, continues });
+    return this.#openAt(idOf(scope, name), principal, { name, continues, ...headless });
   }
 
   /** The session at `id`, opened first if there is none or its owner has deleted it. */
@@ -155,6 +157,14 @@ export class Sessions implements SessionOwnership {
 /** A named session's id follows from its name, so racing first callers meet in one row. */
 function idOf(scope: string, name: string): string {
   return `ses_${hash('sha256', JSON.stringify([scope, name])).slice(0, 32)}`;
+}
+
+const defaultIds = new WeakMap<Principal, string>();
+
+function defaultIdOf(principal: Principal): string {
+  let id = defaultIds.get(principal);
+  if (id === undefined) defaultIds.set(principal, (id = idOf(principalKey(principal), DEFAULT)));
+  return id;
 }
 
 function conversationName(conversationId: string): string {

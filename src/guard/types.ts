@@ -50,6 +50,8 @@ export interface Release {
   readonly holdResult: boolean;
   /** The most that is worth holding: a longer result is withheld. */
   readonly maxHeldBytes: number;
+  /** Of the policy that released it. */
+  readonly policyDigest: string;
   /** `shared`: any request may end the call's lease, and only the first to try does. */
   readonly lease: 'none' | 'own' | 'shared';
 }

@@ -60,25 +60,19 @@ export function passedHeaders(headers: IncomingHttpHeaders, passing: Passing): s
   return passed;
 }
 
-const identities = new WeakMap<Principal, readonly string[]>();
-
-export function identityHeaders(principal: Principal): readonly string[] {
-  const known = identities.get(principal);
-  if (known) return known;
+export function addIdentityHeaders(headers: string[], principal: Principal): void {
   const { id, verifier, email, roles, actor } = principal;
-  const headers = [
-    ['x-postern-user', encode(id)],
-    ['x-postern-verifier', encode(verifier)],
-    email === null ? [] : ['x-postern-email', encode(email)],
-    ['x-postern-roles', roles.map((role) => encode(role).replaceAll(',', '%2C')).join(',')],
-    ['x-postern-actor', actor],
-  ].flat();
-  identities.set(principal, headers);
-  return headers;
+  headers.push('x-postern-user', encode(id), 'x-postern-verifier', encode(verifier));
+  if (email !== null) headers.push('x-postern-email', encode(email));
+  headers.push('x-postern-roles', roles.map(encodeRole).join(','), 'x-postern-actor', actor);
 }
+
+const encodeRole = (role: string) => encode(role).replaceAll(',', '%2C');
+const plainValue = /^[!-$&-~]*$/;
 
 /** `%` itself and outer spaces too, or two ids could arrive as one. */
 function encode(text: string): string {
+  if (plainValue.test(text)) return text;
   return text.replace(/[^\x20-\x7e]+|%|^ | $/g, (run) =>
     Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );

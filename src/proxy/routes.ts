@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { UpstreamSettings } from '../config/settings.js';
 import { ConfigError, type RefusalCode } from '../core/errors.js';
 import type { Params, Pattern } from './pattern.js';
@@ -70,6 +71,9 @@ export interface RouteTable {
   match(method: string, path: string, override?: string): RouteMatch;
 }
 
+const RECENT_PATHS = 512;
+const SHORT_PATH = 256;
+
 export function compileRoutes(
   settings: RouteSources,
   builtIn: readonly BuiltInRoute[],
@@ -113,14 +117,26 @@ export function compileRoutes(
     return { ...chosen, route: { ...chosen.route, target: notFound } };
   }
 
+  function resolve(method: string, path: string, override?: string): RouteMatch {
+    const match = find(method, path, override);
+    const { target } = match.route;
+    const hits =
+      target.kind === 'proxy' && overlapping.get(target.upstream.url)?.(method, path, override);
+    if (!hits || hits.length === 0) return match;
+    return restrict(match, hits, hits.some(({ entry }) => entry.guarded) ? notFound : undefined);
+  }
+
+  // Most requests go to a few paths, and all of a tool's calls go to one.
+  const recent = new LRUCache<string, { method: string; match: RouteMatch }>({ max: RECENT_PATHS });
   return {
     match(method, path, override) {
-      const match = find(method, path, override);
-      const { target } = match.route;
-      const hits =
-        target.kind === 'proxy' && overlapping.get(target.upstream.url)?.(method, path, override);
-      if (!hits || hits.length === 0) return match;
-      return restrict(match, hits, hits.some(({ entry }) => entry.guarded) ? notFound : undefined);
+      if (override !== undefined || path.length > SHORT_PATH)
+        return resolve(method, path, override);
+      const known = recent.get(path);
+      if (known?.method === method) return known.match;
+      const match = resolve(method, path);
+      recent.set(path, { method, match });
+      return match;
     },
   };
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
-import { Router } from 'express';
-import type { ErrorRequestHandler, Request, RequestHandler, Response } from 'express';
+import type { NextFunction, Request, RequestHandler, Response } from 'express';
 import { accessLog } from '../../middleware/access-log.js';
+import { chain } from '../../middleware/chain.js';
 import { cors } from '../../middleware/cors.js';
 import { fence } from '../../middleware/fence.js';
 import { streamErrors, watchStreams } from '../../middleware/open-streams.js';
@@ -33,7 +33,7 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
   const { limits, guard } = settings;
   const forwarding = { upstreams, keyRing, limits };
 
-  const chain = [
+  const inOrder = [
     requestId(),
     accessLog({ log, metrics, behindProxy: settings.trust_proxy.length > 0 }),
     securityHeaders({ crossOrigin: settings.cors.origins.length > 0 }),
@@ -54,18 +54,23 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
     mcp,
     api({ settings, keyRing, metrics, service, ready: current.ready }),
   ];
-  return Router()
-    .use(chain.filter((stage) => stage !== undefined))
-    .use(refusalStages());
+  const run = chain(inOrder.filter((stage) => stage !== undefined));
+  return (req, res, next) =>
+    run(req, res, (error?: unknown) => (error ? answerError(error, res, next) : next()));
 }
 
 /** Refuses a request from outside its stages, in the terms that its caller expects. */
 export function refuseWith(refusal: Refusal): (res: ServerResponse) => void {
-  const refuse: RequestHandler = (_req, _res, next) => next(refusal);
-  const router = Router().use(refuse, refusalStages());
-  return (res) => void router(res.req as Request, res as Response, () => res.destroy());
+  return (res) => answerError(refusal, res, () => res.destroy());
 }
 
-function refusalStages(): ErrorRequestHandler[] {
-  return [streamErrors(), hookRefusals(), problem()];
+const errorStages = [streamErrors(), hookRefusals(), problem()];
+
+function answerError(error: unknown, res: ServerResponse, unanswered: NextFunction): void {
+  const tries = errorStages.map(
+    (stage): RequestHandler =>
+      (req, res, next) =>
+        stage(error, req, res, () => next()),
+  );
+  chain(tries)(res.req as Request, res as Response, () => unanswered(error));
 }

@@ -2,7 +2,7 @@ import type { Request, Response } from 'express';
 import type { LRUCache } from 'lru-cache';
 import { contextOf, principalOf } from '../../../middleware/context.js';
 import { sessionChoiceOf } from '../../../middleware/tool-call.js';
-import { gatewayHeaders } from '../../../middleware/upstream-headers.js';
+import { addGatewayHeaders } from '../../../middleware/upstream-headers.js';
 import { Refusal } from '../../core/errors.js';
 import { principalKey, type Principal } from '../../core/principal.js';
 import type { Guard, SessionChoice } from '../../guard/types.js';
@@ -78,7 +78,8 @@ export class Visit {
   /** No header of the caller's goes along, but for the revision. */
   async send({ method = 'POST', body, headers: more = [], repeatable }: Outgoing): Promise<Answer> {
     const upstream = this.services.upstreams.get(this.mount.upstream);
-    const headers = await gatewayHeaders(this.req, upstream, this.services.keyRing);
+    const headers: string[] = [];
+    await addGatewayHeaders(headers, this.req, upstream, this.services.keyRing);
     const unlessOwn = (name: string, value: string | undefined) =>
       value === undefined || name in upstream.settings.headers || headers.push(name, value);
     unlessOwn('accept', `${method === 'GET' ? '' : 'application/json, '}text/event-stream`);

@@ -1,5 +1,5 @@
 // Requests a second, side by side. See docs/performance.md.
-// node bench/rates.js [WORK…] [--only postern,fastify] [--rounds 5] [--seconds 3]
+// node bench/rates.js [WORK…] [--only postern,fastify] [--rounds 7] [--seconds 2]
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -19,8 +19,8 @@ const { positionals: chosen, values: flags } = parseArgs({
   allowPositionals: true,
   options: {
     only: { type: 'string' },
-    rounds: { type: 'string', default: '5' },
-    seconds: { type: 'string', default: '3' },
+    rounds: { type: 'string', default: '7' },
+    seconds: { type: 'string', default: '2' },
   },
 });
 
@@ -119,7 +119,11 @@ async function measure(work) {
     if (flags.only?.split(',').includes(entry[0]) ?? true) entrants.push(await enter(entry));
   }
   for (let round = 0; round < Number(flags.rounds); round++) {
-    for (const { load, rounds } of entrants) rounds.push(await load(Number(flags.seconds)));
+    for (const { load, rounds } of entrants) {
+      // It has been idle while the others had their turn.
+      await load(1);
+      rounds.push(await load(Number(flags.seconds)));
+    }
   }
 
   const ours = entrants[0].rounds;
@@ -128,6 +132,7 @@ async function measure(work) {
     entrants.map(({ name, gateway, rounds }) => ({
       gateway: name,
       'requests/s': median(rounds.map(({ rate }) => rate)).toFixed(0),
+      'best round': Math.max(...rounds.map(({ rate }) => rate)).toFixed(0),
       'CPU µs': median(rounds.map(({ cpu }) => cpu)).toFixed(1),
       'p99 ms': median(rounds.map(({ p99 }) => p99)).toFixed(1),
       'peak MB': gateway.peakMegabytes().toFixed(0),

@@ -49,7 +49,7 @@ export function proxy(options: ProxyOptions): RequestHandler {
   async function pass(req: Request, res: Response, match: RouteMatch, upstream: Upstream) {
     const upgrade = isHandshake(req) ? 'websocket' : undefined;
     if (upgrade) requireListedOrigin(req, res);
-    // Most requests wait for nothing, and so reach the upstream in the tick that they came in.
+    // Most requests have nothing to wait for here, and are spared the promises.
     const entering = conversationOf(req, res, match);
     const conversation = entering && (await entering);
     const choosing = conversation ? undefined : chosenSession(req);

@@ -4,6 +4,7 @@ import { loadSettings, settingsFile } from '../config/load.js';
 import type { Flags } from '../config/overrides.js';
 import { createGateway } from '../gateway.js';
 import { flushStandardLog } from '../telemetry/log.js';
+import { tuneHeap } from './heap.js';
 
 const FLUSH_MS = 1000;
 
@@ -15,6 +16,7 @@ export const command = new Command('serve')
   .action(serve);
 
 async function serve(given: Flags): Promise<void> {
+  tuneHeap();
   // Named once, so that a file which has gone by the next reload is an error and not an empty one.
   const flags = { ...given, config: settingsFile(given) };
   const starting = createGateway(loadSettings(flags), { source: flags.config });

@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { endOfTurn } from '../proxy/turn.js';
 import { isLostConnection } from '../proxy/upstream-failure.js';
 
 export interface Question extends Pick<Dispatcher.DispatchOptions, 'origin' | 'path' | 'method'> {
@@ -72,6 +73,6 @@ export function exchange(
       },
     };
     const send = () => dispatcher.dispatch(question, handler);
-    send();
+    void endOfTurn().then(send);
   });
 }

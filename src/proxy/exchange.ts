@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Client, Dispatcher } from 'undici';
 import { StreamedBody } from './request-body.js';
+import { endOfTurn } from './turn.js';
 import { isLostConnection, UpstreamFailure } from './upstream-failure.js';
 import type { Upstream } from './upstreams.js';
 
@@ -59,6 +60,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
   ) {}
 
   async start(): Promise<Answer> {
+    await endOfTurn();
     if (this.#callerHasGone()) this.#abandon();
     else {
       this.res.on('close', () => this.#abandon());

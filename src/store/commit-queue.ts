@@ -9,7 +9,7 @@ const MAX_BATCH_JOBS = 1024;
 /** Each takes a place in PostgreSQL's table of locks, which all connections share. */
 const MAX_BATCH_SESSIONS = 256;
 const MAX_BACKLOG = 8 * MAX_BATCH_JOBS;
-const DEFER_MS = 25;
+const DEFER_MS = 50;
 const RETRY_MS = 250;
 
 interface Entry {

@@ -11,7 +11,10 @@ export function chain(stages: readonly RequestHandler[]): RequestHandler {
     const fail = (error: unknown) => done(error ?? new Error('A stage failed without a reason.'));
     const next = (error?: unknown): void => {
       const stage = stages[position++];
-      if (error || !stage) return done(error);
+      if (error || !stage) {
+        done(error);
+        return;
+      }
       try {
         const running: unknown = stage(req, res, next);
         if (isPromise(running)) running.catch(fail);

@@ -1,16 +1,12 @@
-import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
-import { finished } from 'node:stream';
+import { STATUS_CODES, type ServerResponse } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import { asRefusal, Refusal, refusalStatus, type RefusalCode } from '../src/core/errors.js';
 import type { JsonObject } from '../src/core/json.js';
 import { contextOf } from './context.js';
+import { endRefusal } from './end-refusal.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
-/** How long a refused caller may go on sending. */
-export const LINGER_MS = 2000;
-/** A body this small is cheaper to discard than its connection is to open again. */
-const SMALL_BODY_BYTES = 64 * 1024;
 const OUTAGE_RETRY_SECS = 1;
 
 /** RFC 9457. With no `type`, the title is the status's own phrase. */
@@ -33,8 +29,7 @@ export function problem(): ErrorRequestHandler {
 }
 
 function sendProblem(res: ServerResponse, refusal: Refusal): void {
-  const { req } = res;
-  const context = contextOf(req);
+  const context = contextOf(res.req);
   if (res.writableEnded || res.destroyed) return;
   context.refusal = refusal;
   // Too late for a status. A clean end would pass half an answer off as a whole one.
@@ -43,7 +38,6 @@ function sendProblem(res: ServerResponse, refusal: Refusal): void {
   const body = JSON.stringify(problemDocument(refusal, context.requestId));
   res.statusCode = refusal.status;
   res.setHeader('Content-Type', PROBLEM_TYPE);
-  res.setHeader('Content-Length', Buffer.byteLength(body));
   res.setHeader('Cache-Control', 'no-store');
   res.setHeader('X-Request-Id', context.requestId);
   const retryAfter =
@@ -53,9 +47,7 @@ function sendProblem(res: ServerResponse, refusal: Refusal): void {
     res.setHeader('WWW-Authenticate', 'Bearer');
   }
 
-  if (hasMuchToSend(req)) answerAndLinger(req, res, body);
-  else res.end(body);
-  req.resume();
+  endRefusal(res, body);
 }
 
 /** Express and its middleware mark such errors with a 4xx `status`, as for a bad path escape. */
@@ -67,22 +59,4 @@ function callersFault(error: unknown): Refusal | undefined {
   const code = codes.find((each) => refusalStatus[each] === status) ?? 'bad_request';
   // Its message may quote the request, so it is not for the log.
   return new Refusal(code, `${STATUS_CODES[status] ?? 'Bad Request'}.`, { cause: error });
-}
-
-function hasMuchToSend({ complete, headers }: IncomingMessage): boolean {
-  if (complete) return false;
-  return 'transfer-encoding' in headers || Number(headers['content-length']) > SMALL_BODY_BYTES;
-}
-
-/**
- * The whole answer leaves at once, but the connection stays for a moment: closing it on unread
- * bytes would reset it, and the caller might never see why.
- */
-function answerAndLinger(req: IncomingMessage, res: ServerResponse, body: string): void {
-  res.setHeader('Connection', 'close');
-  res.write(body);
-  const end = () => res.end();
-  const timer = setTimeout(end, LINGER_MS);
-  res.once('close', () => clearTimeout(timer));
-  finished(req, end);
 }

@@ -1,4 +1,6 @@
+import { onCleanup } from '../support/cleanup.js';
 import { followCards, startGuarded } from '../support/guarded.js';
+import { openSocket } from '../support/sockets.js';
 
 const policy = `
 [policy]
@@ -154,5 +156,36 @@ test.each([
     continue: false,
     reason: expect.any(String),
     stopReason: expect.any(String),
+  });
+});
+
+describe('the connection of a refused call', () => {
+  const post = (token, framing) =>
+    `POST /_postern/hooks/claude-code HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer ${token}\r\n` +
+    `Content-Type: application/json\r\n${framing}\r\n\r\n`;
+  const pastTheLimit = 'x'.repeat(5 * 1024 * 1024);
+
+  test.each([
+    ['a declared length', 'ada', 'Content-Length: 1000000000', '', /too_large/],
+    ['a wrong token', 'wrong', 'Content-Length: 1000000000', '', /invalid_token/],
+    ['chunks', 'ada', 'Transfer-Encoding: chunked', `fffffff\r\n${pastTheLimit}`, /too_large/],
+  ])('is cut off if its body never ends: %s', async (_case, token, framing, sent, reason) => {
+    const { socket, received, closed } = await openSocket((await start()).url);
+    socket.write(post(token, framing) + sent);
+    const sending = setInterval(() => socket.write('x'), 50);
+    onCleanup(() => clearInterval(sending));
+
+    const [head, body] = (await received(/\}\}$/)).split('\r\n\r\n');
+    expect(head).toMatch(/^HTTP\/1.1 200 .*^connection: close\b/ims);
+    expect(JSON.parse(body)).toEqual(denial(reason));
+    await closed;
+  });
+
+  test('serves the next call if its body was whole', async () => {
+    const { socket, received } = await openSocket((await start()).url);
+    socket.write(`${post('wrong', 'Content-Length: 2')}{}`);
+    await received(/invalid_token/);
+    socket.write(`${post('ada', 'Content-Length: 2')}{}`);
+    expect(await received(/bad_request/)).not.toMatch(/^connection: close/im);
   });
 });

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import { readJsonBody } from '../../../middleware/body.js';
 import { contextOf } from '../../../middleware/context.js';
+import { endRefusal } from '../../../middleware/end-refusal.js';
 import { asRefusal } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { hookEvent, refuse, type HookEvent } from './protocol.js';
@@ -31,7 +32,7 @@ export function hookRefusals(): ErrorRequestHandler {
       rememberEvent(req, body?.value ?? {});
     }
     if (res.headersSent) return;
-    req.resume();
-    res.status(200).json(refuse(events.get(req), `Postern (${refusal.code}): ${refusal.message}`));
+    const output = refuse(events.get(req), `Postern (${refusal.code}): ${refusal.message}`);
+    endRefusal(res.status(200).type('json'), JSON.stringify(output));
   };
 }

@@ -3,6 +3,7 @@ import getRawBody from 'raw-body';
 import type { Limits } from '../src/config/settings.js';
 import { Refusal } from '../src/core/errors.js';
 import { decodeUtf8, isJsonObject, parseJson, type JsonObject } from '../src/core/json.js';
+import { isEncoded } from '../src/proxy/response-headers.js';
 
 export type BodyLimits = Pick<Limits, 'body_bytes' | 'json_depth'>;
 
@@ -39,7 +40,7 @@ function requirePlainJson({ headers }: IncomingMessage): void {
   if (!jsonMediaType.test(headers['content-type'] ?? '')) {
     throw new Refusal('unsupported_media_type', 'Send the body as application/json, in UTF-8.');
   }
-  if ((headers['content-encoding'] ?? 'identity') !== 'identity') {
+  if (isEncoded(headers['content-encoding'])) {
     throw new Refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
   }
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { isOver } from '../src/core/response.js';
 import type { Caller } from '../src/guard/types.js';
 import { admissionOf } from './context.js';
 
@@ -13,7 +14,7 @@ export class HttpCaller implements Caller {
   ) {}
 
   get gone(): boolean {
-    return this.res.destroyed || this.res.writableEnded;
+    return isOver(this.res);
   }
 
   get signal(): AbortSignal {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Request, Response } from 'express';
 import { Refusal } from '../src/core/errors.js';
 import type { SessionEpoch } from '../src/core/principal.js';
+import { queryOf } from '../src/core/url.js';
 import type { SessionOwnership } from '../src/guard/types.js';
 import { AnnouncedId } from '../src/proxy/announced-id.js';
 import {
@@ -13,7 +14,6 @@ import {
 import type { Answer, RelayHooks } from '../src/proxy/forward.js';
 import type { RouteMatch } from '../src/proxy/routes.js';
 import { stemsOf } from '../src/proxy/spellings.js';
-import { queryOf } from '../src/proxy/tool-arguments.js';
 import { readJsonBody, type BodyLimits } from './body.js';
 import { principalOf } from './context.js';
 

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Request } from 'express';
+import { beforeQuery, queryOf } from '../src/core/url.js';
 
 const bearerScheme = /^bearer(?:[ \t]+|$)/i;
 const TICKET_PARAMETER = 'postern_ticket=';
@@ -23,13 +24,11 @@ export function takeTicket(req: Request): string | undefined {
 
 /** Works on the text, so that the other parameters keep their bytes and their order. */
 function splitTicket(url: string): { url: string; ticket?: string } {
-  const queryAt = url.indexOf('?');
-  if (queryAt < 0) return { url };
-  const parameters = url.slice(queryAt + 1).split('&');
+  const parameters = queryOf(url).split('&');
   const isTicket = (parameter: string) => parameter.startsWith(TICKET_PARAMETER);
   const query = parameters.filter((parameter) => !isTicket(parameter)).join('&');
   return {
-    url: url.slice(0, queryAt) + (query && `?${query}`),
+    url: beforeQuery(url) + (query && `?${query}`),
     ticket: parameters.find(isTicket)?.slice(TICKET_PARAMETER.length),
   };
 }

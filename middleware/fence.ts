@@ -1,6 +1,7 @@
 import type { Request, RequestHandler, Response } from 'express';
 import { Refusal } from '../src/core/errors.js';
 import { principalKey, type Principal } from '../src/core/principal.js';
+import { beforeQuery } from '../src/core/url.js';
 import type { Identity } from '../src/identity/index.js';
 import { invalidToken } from '../src/identity/refusals.js';
 import type { Occasion, Verified } from '../src/identity/types.js';
@@ -87,15 +88,13 @@ async function redeem(identity: Identity, ticket: string, req: Request): Promise
   if (kind === 'tool' || kind === 'mcp') throw invalidToken('ticket: the route is guarded');
 
   const { credential, path } = await identity.readTicket(ticket);
-  const requested = pathIn(req.originalUrl);
+  const requested = beforeQuery(req.originalUrl);
   const asBrowsersSendIt = new URL(`http://gateway/${path.slice(1)}`).pathname;
-  if (requested !== pathIn(path) && requested !== asBrowsersSendIt) {
+  if (requested !== beforeQuery(path) && requested !== asBrowsersSendIt) {
     throw invalidToken('ticket: it is for another path');
   }
   return credential;
 }
-
-const pathIn = (url: string) => url.split('?', 1)[0];
 
 /** What was opened under one standing does not go on under a lesser one. */
 function requireSameStanding(before: Principal, now: Principal, route: Route | undefined): void {

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { ErrorRequestHandler, RequestHandler } from 'express';
 import { asRefusal, type Refusal } from '../src/core/errors.js';
+import { isOver } from '../src/core/response.js';
 import { endStream } from '../src/proxy/framing.js';
 import type { OpenStreams } from '../src/proxy/open-streams.js';
 import { contextOf } from './context.js';
@@ -28,7 +29,7 @@ export function streamErrors(): ErrorRequestHandler {
 }
 
 function interrupt(res: ServerResponse, refusal: Refusal): void {
-  if (res.writableEnded || res.destroyed) return;
+  if (isOver(res)) return;
   const context = contextOf(res.req);
   context.refusal = refusal;
   endStream(res, problemDocument(refusal, context.requestId));

@@ -2,6 +2,7 @@ import { STATUS_CODES, type ServerResponse } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import { asRefusal, Refusal, refusalStatus, type RefusalCode } from '../src/core/errors.js';
 import type { JsonObject } from '../src/core/json.js';
+import { isOver } from '../src/core/response.js';
 import { contextOf } from './context.js';
 import { endRefusal } from './end-refusal.js';
 
@@ -30,7 +31,7 @@ export function problem(): ErrorRequestHandler {
 
 function sendProblem(res: ServerResponse, refusal: Refusal): void {
   const context = contextOf(res.req);
-  if (res.writableEnded || res.destroyed) return;
+  if (isOver(res)) return;
   context.refusal = refusal;
   // Too late for a status. A clean end would pass half an answer off as a whole one.
   if (res.headersSent) return void res.destroy();

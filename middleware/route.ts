@@ -1,11 +1,12 @@
 import { METHODS, type IncomingMessage } from 'node:http';
 import type { RequestHandler } from 'express';
 import { Refusal } from '../src/core/errors.js';
+import { beforeQuery, queryOf } from '../src/core/url.js';
 import { tokensIn } from '../src/proxy/hop-by-hop.js';
 import { methodOverrideHeaders } from '../src/proxy/request-headers.js';
 import type { RouteTable } from '../src/proxy/routes.js';
 import { decode } from '../src/proxy/spellings.js';
-import { METHOD_FIELD, queryOf } from '../src/proxy/tool-arguments.js';
+import { METHOD_FIELD } from '../src/proxy/tool-arguments.js';
 import { contextOf } from './context.js';
 
 const schemeAndHost = /^https?:\/\/[^/?#\\]*\/?/i;
@@ -14,9 +15,7 @@ const schemeAndHost = /^https?:\/\/[^/?#\\]*\/?/i;
 export function route({ table }: { readonly table: RouteTable }): RequestHandler {
   return function matchRoute(req, _res, next) {
     if (!req.url.startsWith('/')) req.url = originForm(req.url);
-    const end = req.url.indexOf('?');
-    const path = end === -1 ? req.url : req.url.slice(0, end);
-    contextOf(req).route = table.match(req.method, path, overrideOf(req));
+    contextOf(req).route = table.match(req.method, beforeQuery(req.url), overrideOf(req));
     next();
   };
 }

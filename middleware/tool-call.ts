@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { queryOf } from '../src/core/url.js';
 import type { SessionChoice, ToolCall } from '../src/guard/types.js';
 import type { Params } from '../src/proxy/pattern.js';
 import {
   describePlaces,
   mergeArguments,
   parseQuery,
-  queryOf,
   type Places,
 } from '../src/proxy/tool-arguments.js';
 import { readJsonBody, type BodyLimits } from './body.js';

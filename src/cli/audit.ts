@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Command } from 'commander';
-import { visible } from '../core/text.js';
+import { counted, visible } from '../core/text.js';
 import { listRecords, verifyRecords, type Fault } from '../store/index.js';
 import type { AuditRecord } from '../store/types.js';
 import { withStore } from './with-store.js';
@@ -61,8 +61,6 @@ subcommand('verify', 'Check every chain; exit 1 if a record was edited or remove
     console.log(flags.json ? json : summary.join(' '));
   },
 );
-
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function describeFault({ session, kind, from, to }: Fault): string {
   const records = from === to ? `record ${from}` : `records ${from} to ${to}`;

@@ -1,5 +1,5 @@
-import { hash } from 'node:crypto';
 import { isLoopback, parseListen } from '../core/address.js';
+import { hexDigest } from '../core/digest.js';
 import type { Settings } from './settings.js';
 import type { Issue } from './toml.js';
 
@@ -28,7 +28,7 @@ function* checkKeys({ listen, identity }: Settings): Generator<Issue> {
       };
     }
 
-    const digest = sha256 ?? hash('sha256', String(token));
+    const digest = sha256 ?? hexDigest(String(token));
     const holder = holders.get(digest);
     if (holder !== undefined) {
       yield { path, message: `This is also the key of "${holder}". Give each its own.` };

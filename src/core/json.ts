@@ -27,6 +27,10 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export function objectOrEmpty(value: Json | undefined): JsonObject {
+  return isJsonObject(value) ? value : {};
+}
+
 /** Drops a byte-order mark, and refuses what is not UTF-8. */
 export function decodeUtf8(bytes: Uint8Array): string {
   try {
@@ -43,6 +47,19 @@ export function parseJson(text: string, maxDepth: number): Json {
   const value = JSON.parse(text) as Json;
   if (respellsNumbers) rememberNumbers(text, value);
   return value;
+}
+
+/** The same for an answer that must be one object. Why it is not would quote it, so is not told. */
+export function jsonObjectIn(
+  answer: string | Uint8Array,
+  maxDepth: number,
+): JsonObject | undefined {
+  try {
+    const value = parseJson(typeof answer === 'string' ? answer : decodeUtf8(answer), maxDepth);
+    return isJsonObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Refuses at the first fault, before any value is built. */

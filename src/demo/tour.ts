@@ -1,17 +1,13 @@
 import { packagePath } from '../config/package-path.js';
+import { shellWord } from '../core/text.js';
 import type { Demo } from './index.js';
-
-/** One word for a POSIX shell. */
-function quote(word: string): string {
-  return /^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
 
 /** What the demo prints. Each command stands alone, on one line, and runs from any folder. */
 export function tour({ url, chatUrl, folder, tokens, sessionId }: Demo): string {
   const post = (token: string, path: string, body: object) =>
     `curl -sSN -w '\\n' ${url}${path} -H 'Authorization: Bearer ${token}' ` +
-    `-H 'Content-Type: application/json' -d ${quote(JSON.stringify(body))}`;
-  const postern = `node ${quote(packagePath('dist/src/cli/main.js'))}`;
+    `-H 'Content-Type: application/json' -d ${shellWord(JSON.stringify(body))}`;
+  const postern = `node ${shellWord(packagePath('dist/src/cli/main.js'))}`;
 
   return `Postern is running in front of a sample agent and a mock auth service.
 
@@ -42,7 +38,7 @@ ${post(tokens.agent, '/tools/read_file', { path: '.ssh/id_demo' })}
 ${post(tokens.agent, '/tools/write_file', { path: 'plan.txt', content: 'Ship it.' })}
 
 # 6. While it waits, allow it in the console, or from a third terminal
-POSTERN_CLIENT_TOKEN=${tokens.person} ${postern} approvals allow ${quote(sessionId)} act-1 --url ${url}
+POSTERN_CLIENT_TOKEN=${tokens.person} ${postern} approvals allow ${shellWord(sessionId)} act-1 --url ${url}
 
 Ctrl-C stops the demo and removes its folder.`;
 }

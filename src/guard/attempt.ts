@@ -8,18 +8,13 @@ import type { Caller } from './types.js';
 
 const RECORDED_LENGTH = 2048;
 
-interface AttemptFacts {
-  readonly principal: Principal;
-  readonly session: SessionEpoch;
-  readonly attended: boolean;
-  readonly caller: Caller;
-  readonly call: Omit<Call, 'external'>;
-  readonly subject: string;
-  readonly callId: string;
-}
+type AttemptFacts = Pick<
+  Attempt,
+  'principal' | 'session' | 'attended' | 'caller' | 'call' | 'subject' | 'callId'
+>;
 
 /** One request's try at getting a call past the guard, and what it has learned on the way. */
-export class Attempt implements AttemptFacts {
+export class Attempt {
   readonly principal: Principal;
   readonly session: SessionEpoch;
   readonly attended: boolean;

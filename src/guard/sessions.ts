@@ -1,4 +1,5 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
+import { hexDigest } from '../core/digest.js';
 import { Refusal } from '../core/errors.js';
 import { principalKey, type Principal, type SessionEpoch } from '../core/principal.js';
 import { hasNarrowed, isTainted, startFlow } from '../policy/index.js';
@@ -156,7 +157,7 @@ export class Sessions implements SessionOwnership {
 
 /** A named session's id follows from its name, so racing first callers meet in one row. */
 function idOf(scope: string, name: string): string {
-  return `ses_${hash('sha256', JSON.stringify([scope, name])).slice(0, 32)}`;
+  return `ses_${hexDigest(JSON.stringify([scope, name])).slice(0, 32)}`;
 }
 
 const defaultIds = new WeakMap<Principal, string>();

@@ -5,6 +5,7 @@ import type { IdentitySettings } from '../config/settings.js';
 import { isLoopback } from '../core/address.js';
 import { messageOf } from '../core/errors.js';
 import { decodeUtf8 } from '../core/json.js';
+import { withoutTrailingSlash } from '../core/url.js';
 import { exchange, isSuccess } from './exchange.js';
 
 export type IssuerSettings = IdentitySettings['jwt'][number];
@@ -21,10 +22,6 @@ export async function fetchKeySet(
 ): Promise<JSONWebKeySet> {
   const url = jwks_url ?? (await discoverKeySet(issuer, dispatcher));
   return fetchDocument(url, 'a key set', keySetDocument, dispatcher);
-}
-
-export function withoutTrailingSlash(url: string): string {
-  return url.endsWith('/') ? url.slice(0, -1) : url;
 }
 
 async function discoverKeySet(issuer: string, dispatcher: Dispatcher): Promise<string> {

@@ -7,7 +7,8 @@ import {
   type JWTVerifyOptions,
 } from 'jose';
 import { isJsonObject } from '../core/json.js';
-import { withoutTrailingSlash, type IssuerSettings } from './issuer-documents.js';
+import { withoutTrailingSlash } from '../core/url.js';
+import type { IssuerSettings } from './issuer-documents.js';
 import type { IssuerKeys, KeySet, KeysOf } from './issuer-keys.js';
 import type { PrincipalMaker } from './principals.js';
 import { invalidToken } from './refusals.js';

@@ -1,14 +1,13 @@
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import type { IdentitySettings } from '../config/settings.js';
+import { hexDigest } from '../core/digest.js';
 import type { PrincipalMaker } from './principals.js';
 import type { Verified, Verifier } from './types.js';
-
-const sha256Of = (token: string) => hash('sha256', token);
 
 /** A random key, and the hash that stands for it in the config. */
 export function newKey(): { token: string; sha256: string } {
   const token = `postern_${randomBytes(32).toString('base64url')}`;
-  return { token, sha256: sha256Of(token) };
+  return { token, sha256: hexDigest(token) };
 }
 
 /**
@@ -18,8 +17,8 @@ export function newKey(): { token: string; sha256: string } {
 export function staticKeys(keys: IdentitySettings['keys'], principalOf: PrincipalMaker): Verifier {
   const byDigest = new Map<string | undefined, Verified>();
   for (const { id, token, sha256, email = null, roles } of keys) {
-    const digest = token === undefined ? sha256 : sha256Of(token);
+    const digest = token === undefined ? sha256 : hexDigest(token);
     byDigest.set(digest, { principal: principalOf({ id, verifier: 'static', email, roles }) });
   }
-  return (token) => byDigest.get(sha256Of(token));
+  return (token) => byDigest.get(hexDigest(token));
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { decodeUtf8, isJsonObject, parseJson, stringifyMember, type Json } from '../core/json.js';
+import { jsonObjectIn, stringifyMember, type Json } from '../core/json.js';
 import { isSuccess, type Reply } from './exchange.js';
 
 export const validateRequest = z.object({
@@ -34,8 +34,8 @@ export function readValidateReply({ status, body }: Reply): Reading {
   if (status === 401 || status === 403) return { outcome: 'rejected', why: answered };
   if (!isSuccess(status)) return { outcome: 'unavailable', why: answered };
 
-  const answer = jsonIn(body);
-  if (!isJsonObject(answer)) {
+  const answer = jsonObjectIn(body, MAX_ANSWER_DEPTH);
+  if (!answer) {
     return { outcome: 'unavailable', why: `${answered} without a JSON object` };
   }
   if (answer.valid === false || answer.active === false) {
@@ -52,12 +52,4 @@ export function readValidateReply({ status, body }: Reply): Reading {
   const id = typeof data.user_id === 'string' ? data.user_id : stringifyMember(answer, 'user_id');
   const user = { id, email: data.email ?? null, roles: data.roles ?? [] };
   return { outcome: 'admitted', user, answer };
-}
-
-function jsonIn(body: Buffer): Json | undefined {
-  try {
-    return parseJson(decodeUtf8(body), MAX_ANSWER_DEPTH);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,3 +1,4 @@
+import { shellWord } from '../core/text.js';
 import { type Assessment, coverOf } from './assess.js';
 import { type Finding, type Means, toGap } from './finding.js';
 import { launch } from './flow.js';
@@ -67,9 +68,7 @@ export function ask({ judged }: Assessment, gaps: readonly Finding[]): NeedsPers
 
 /** An argv as a person would type it, so that its words stay apart on a card. */
 function quote(argv: readonly string[]): string {
-  return argv
-    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
-    .join(' ');
+  return argv.map(shellWord).join(' ');
 }
 
 export function release(assessment: Assessment): Released {

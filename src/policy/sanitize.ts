@@ -1,12 +1,6 @@
 import { digest } from '../core/digest.js';
 import { z } from 'zod';
-import {
-  isJsonObject,
-  type Json,
-  type JsonObject,
-  parseJson,
-  stringifyJson,
-} from '../core/json.js';
+import { jsonObjectIn, stringifyJson, type Json } from '../core/json.js';
 import type { Case } from './case.js';
 import { answerTo, badAnswer } from './consult.js';
 import type { Policy, Sanitizer } from './policy.js';
@@ -28,18 +22,9 @@ export function rewrite({ policy, call, entry, answers }: Case, sanitizer: Sanit
     artifact: { tool: call.tool, body: stringifyJson(call.arguments) },
   } as const;
   const { body } = answerTo(consult, sanitized, answers);
-  const args = parseArguments(body, policy.maxJsonDepth);
+  const args = jsonObjectIn(body, policy.maxJsonDepth);
   if (!args) throw badAnswer(consult, 'is not a JSON object of arguments');
   return { ...call, arguments: args, key: digest(`${call.key}\n${body}`) };
-}
-
-function parseArguments(body: string, maxDepth: number): JsonObject | undefined {
-  try {
-    const value = parseJson(body, maxDepth);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Client, Dispatcher } from 'undici';
+import { isOver } from '../core/response.js';
 import { StreamedBody } from './request-body.js';
 import { endOfTurn } from './turn.js';
 import { isLostConnection, UpstreamFailure } from './upstream-failure.js';
@@ -61,7 +62,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
 
   async start(): Promise<Answer> {
     await endOfTurn();
-    if (this.#callerHasGone()) this.#abandon();
+    if (isOver(this.res)) this.#abandon();
     else {
       this.res.on('close', () => this.#abandon());
       this.#dispatch();
@@ -91,7 +92,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
     // undici may itself put a request back in its queue.
     const isSecondSending = this.#controller !== undefined && !this.request.repeatable;
     if (isSecondSending) controller.abort(new Error('its connection was lost'));
-    else if (this.#callerHasGone()) controller.abort(new Error('the caller left'));
+    else if (isOver(this.res)) controller.abort(new Error('the caller left'));
     else this.#controller = controller;
   }
 
@@ -157,10 +158,6 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
     const { repeatable, body } = this.request;
     if (!repeatable || this.#repeated || this.status !== 0 || this.#failure) return false;
     return isLostConnection(error) && (!(body instanceof StreamedBody) || body.canReopen);
-  }
-
-  #callerHasGone(): boolean {
-    return this.res.destroyed || this.res.writableEnded;
   }
 
   #abandon(): void {

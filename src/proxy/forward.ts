@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { decodeUtf8 } from '../core/json.js';
+import { isOver } from '../core/response.js';
 import { Exchange, type Answer, type UpstreamRequest } from './exchange.js';
 import { EventFraming, isPlainEventStream, setFraming } from './framing.js';
 import { adoptHead, isEncoded } from './response-headers.js';
@@ -40,7 +41,7 @@ export async function relay(
     const gate = hooks.beforeBytes?.(part);
     if (gate) await gate;
     if (finished && hooks.beforeEnd) await hooks.beforeEnd();
-    if (res.destroyed || res.writableEnded) return;
+    if (isOver(res)) return;
 
     if (!res.headersSent) {
       adoptHead(answer, res);

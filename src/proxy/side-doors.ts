@@ -1,3 +1,4 @@
+import { withoutTrailingSlash } from '../core/url.js';
 import { notFound, parse, type RouteSources } from './route-entries.js';
 import { RouteTree, type Entry, type Hit } from './route-tree.js';
 import { readingsOf } from './spellings.js';
@@ -10,12 +11,12 @@ type Overlap = (method: string, path: string, override: string | undefined) => H
  * server. These entries close it.
  */
 export function sideDoors(entries: readonly Entry[], all: RouteSources): Entry[] {
-  const proxied = proxiedUrls(entries, all).map(withoutSlash);
+  const proxied = proxiedUrls(entries, all).map(withoutTrailingSlash);
 
   return entries.flatMap(({ source, pattern, guarded, route: { target } }) => {
     if (!guarded || !('upstream' in target)) return [];
     const endpoint =
-      withoutSlash(target.upstream.url) + (target.kind === 'mcp' ? '' : pattern.path);
+      withoutTrailingSlash(target.upstream.url) + (target.kind === 'mcp' ? '' : pattern.path);
     return proxied
       .filter((base) => `${endpoint}/`.startsWith(`${base}/`))
       .map((base) => endpoint.slice(base.length) || '/')
@@ -43,7 +44,10 @@ export function compileOverlaps(
 
   for (const url of proxiedUrls(entries, all)) {
     const trees = [...restricted]
-      .filter((base) => base !== withoutSlash(url) && new URL(base).origin === new URL(url).origin)
+      .filter(
+        (base) =>
+          base !== withoutTrailingSlash(url) && new URL(base).origin === new URL(url).origin,
+      )
       .map((base) => asOnServer(entries, base));
     if (trees.length === 0) continue;
 
@@ -80,13 +84,9 @@ function proxiedUrls(entries: readonly Entry[], { upstream }: RouteSources): str
 /** The URL that an entry's path is put after. */
 function baseOf({ route: { target } }: Entry): string | undefined {
   const hasBase = target.kind === 'proxy' || target.kind === 'tool';
-  return hasBase ? withoutSlash(target.upstream.url) : undefined;
+  return hasBase ? withoutTrailingSlash(target.upstream.url) : undefined;
 }
 
 function pathOf(url: string): string {
-  return withoutSlash(new URL(url).pathname);
-}
-
-function withoutSlash(url: string): string {
-  return url.replace(/\/$/, '');
+  return withoutTrailingSlash(new URL(url).pathname);
 }

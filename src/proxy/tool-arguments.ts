@@ -13,11 +13,6 @@ export interface Places {
 /** Several frameworks route by it, so it could turn one tool's call into another's. */
 export const METHOD_FIELD = '_method';
 
-export function queryOf(url: string): string {
-  const start = url.indexOf('?');
-  return start === -1 ? '' : url.slice(start + 1);
-}
-
 export function parseQuery(query: string): Params {
   if (query === '') return {};
   try {

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { JsonObject } from '../core/json.js';
+import { isOver } from '../core/response.js';
 import type { Answer } from './exchange.js';
 import { setFraming, type Framing } from './framing.js';
 import { adoptHead } from './response-headers.js';
@@ -15,7 +16,7 @@ const KEEP_ALIVE_MS = 60_000;
 /** Completes a WebSocket handshake, then passes bytes both ways until either side closes. */
 export function tunnel(answer: Answer, upstream: Duplex, res: ServerResponse): void {
   const caller = res.req.socket;
-  if (res.destroyed || res.writableEnded) return void upstream.destroy();
+  if (isOver(res)) return void upstream.destroy();
 
   adoptHead(answer, res);
   res.setHeader('connection', 'Upgrade').setHeader('upgrade', 'websocket').flushHeaders();

@@ -1,6 +1,7 @@
 import { buildConnector } from 'undici';
 import type { ConnectOptions } from '../config/outbound.js';
 import type { UpstreamSettings } from '../config/settings.js';
+import { withoutTrailingSlash } from '../core/url.js';
 import { Pool } from './pool.js';
 
 export interface Upstream {
@@ -46,7 +47,7 @@ export function createUpstreams({ connect }: { readonly connect: ConnectOptions 
       settings,
       origin,
       path: pathname,
-      basePath: pathname.replace(/\/$/, ''),
+      basePath: withoutTrailingSlash(pathname),
       headers: Object.entries(settings.headers).flat(),
       pool: poolFor(origin, settings.connect_timeout_ms),
     };

@@ -1,3 +1,4 @@
+import { hexDigest } from '../core/digest.js';
 import {
   canonicalJson,
   parseJson,
@@ -5,7 +6,7 @@ import {
   withMembers,
   type JsonObject,
 } from '../core/json.js';
-import { digest, type MessageRow } from './schema.js';
+import type { MessageRow } from './schema.js';
 import type { EncodedMessage } from './session-draft.js';
 import type { Message } from './types.js';
 
@@ -17,7 +18,7 @@ export function encodeMessage(message: Message): EncodedMessage {
   const written = stringifyMember(message as Message & JsonObject, 'content');
   const canonical = typeof content === 'object' ? canonicalJson(content) : written;
   const wrap = (json: string) => `{"role":${JSON.stringify(role)},"content":${json}}`;
-  return { digest: digest(wrap(canonical)), body: wrap(written) };
+  return { digest: hexDigest(wrap(canonical)), body: wrap(written) };
 }
 
 export function decodeMessage({ seq, body }: MessageRow): Message & { seq: number } {

@@ -1,11 +1,12 @@
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
+import { hexDigest } from '../core/digest.js';
 import { ConfigError, messageOf } from '../core/errors.js';
 import { transact, type Database, type StoreLog } from './database.js';
 import { expectCurrentFormat, migrate } from './migrations.js';
 import { Connections, forKysely } from './postgres-pool.js';
 import { PostgresReplicas } from './postgres-replicas.js';
-import { digest, type Db, type Tables } from './schema.js';
+import type { Db, Tables } from './schema.js';
 import { statementRunner } from './statements.js';
 
 const ROWS_PER_STATEMENT = 256;
@@ -22,7 +23,9 @@ const beginSnapshot = `begin isolation level repeatable read, read only;
  * order by everyone, so that none can deadlock. The server's defaults weaken nothing.
  */
 function beginWrite(locks: readonly string[]): string {
-  const keys = locks.map((name) => parseInt(digest(name).slice(0, 12), 16)).sort((a, b) => a - b);
+  const keys = locks
+    .map((name) => parseInt(hexDigest(name).slice(0, 12), 16))
+    .sort((a, b) => a - b);
   return `begin isolation level read committed;
     select set_config('synchronous_commit', 'on', true)
       where current_setting('synchronous_commit') = 'off';

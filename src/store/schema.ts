@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Kysely } from 'kysely';
+import { hexDigest } from '../core/digest.js';
 import { principalKey } from '../core/principal.js';
 import type { CardState, Who } from './types.js';
 
@@ -70,14 +71,12 @@ export interface Tables {
 
 export type Db = Kysely<Tables>;
 
-export const digest = (text: string): string => hash('sha256', text);
-
 /** An id as its column holds it: escaped as in JSON, so that no two ids are stored alike. */
 export const keyOf = (id: string): string => JSON.stringify(id).slice(1, -1);
 export const idOf = (key: string): string => JSON.parse(`"${key}"`) as string;
 
 /** A digest, for an issuer and a subject together may be longer than an index allows. */
-export const ownerKey = (owner: Who): string => digest(principalKey(owner));
+export const ownerKey = (owner: Who): string => hexDigest(principalKey(owner));
 
 /** One column, so that the leases of many sessions go in one statement. No key holds a tab. */
 export const leaseKey = (sessionId: string, leaseId: string): string =>

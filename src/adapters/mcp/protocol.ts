@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
+import { objectOrEmpty, type JsonObject } from '../../core/json.js';
 
 export type RequestId = string | number;
 
@@ -53,6 +53,5 @@ export const errorCodes = {
 
 /** A member that ought to be an object; an empty one if it is not. */
 export function objectAt(parent: JsonObject, key: string): JsonObject {
-  const member: Json | undefined = parent[key];
-  return isJsonObject(member) ? member : {};
+  return objectOrEmpty(parent[key]);
 }

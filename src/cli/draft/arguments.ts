@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { listOrEmpty, objectOrEmpty, textOrNone, type References } from './references.js';
+import { objectOrEmpty, type Json, type JsonObject } from '../../core/json.js';
+import { listOrEmpty, textOrNone, type References } from './references.js';
 import { draftSchema, requiredNames } from './schema.js';
 
 const MAX_ALL_OF_PARTS = 64;

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { parse } from 'yaml';
 import { readText } from '../../config/files.js';
 import { ConfigError, messageOf } from '../../core/errors.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import { objectOrEmpty, type Json, type JsonObject } from '../../core/json.js';
 import { visible } from '../../core/text.js';
 import { Pattern } from '../../proxy/pattern.js';
 import { OWN_PREFIX } from '../../proxy/route-entries.js';
@@ -15,7 +15,7 @@ import {
   type Draft,
   type DraftTool,
 } from './draft.js';
-import { listOrEmpty, objectOrEmpty, References, textOrNone } from './references.js';
+import { listOrEmpty, References, textOrNone } from './references.js';
 
 const methods = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options'];
 const readingMethods = ['get', 'head'];

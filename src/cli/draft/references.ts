@@ -1,11 +1,7 @@
 import { unescape } from 'node:querystring';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
+import { objectOrEmpty, type Json, type JsonObject } from '../../core/json.js';
 
 const MAX_HOPS = 32;
-
-export function objectOrEmpty(value: Json | undefined): JsonObject {
-  return isJsonObject(value) ? value : {};
-}
 
 export function listOrEmpty(value: Json | undefined): readonly Json[] {
   return Array.isArray(value) ? (value as readonly Json[]) : [];

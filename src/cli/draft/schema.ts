@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.js';
-import { listOrEmpty, objectOrEmpty, type References } from './references.js';
+import { isJsonObject, objectOrEmpty, type Json, type JsonObject } from '../../core/json.js';
+import { listOrEmpty, type References } from './references.js';
 
 /** These bound a schema that refers to itself, or to most of its document. */
 const MAX_DEPTH = 5;

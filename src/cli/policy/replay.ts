@@ -5,7 +5,7 @@ import { readText } from '../../config/files.js';
 import { createDispatcher } from '../../config/outbound.js';
 import { readPolicy } from '../../config/policy-file.js';
 import { ConfigError, Refusal } from '../../core/errors.js';
-import { visible } from '../../core/text.js';
+import { counted, visible } from '../../core/text.js';
 import { Rehearsal, spell } from './rehearsal.js';
 import { parseTrace } from './trace.js';
 
@@ -30,7 +30,7 @@ export const replay = new Command('replay')
     await dispatcher.close();
 
     const count = (kind: Result) => `${results.filter((one) => one === kind).length} ${kind}`;
-    const total = `${files.length} ${files.length === 1 ? 'trace' : 'traces'}`;
+    const total = counted(files.length, 'trace');
     print(`${total}: ${count('ok')}, ${count('failed')}, ${count('could not run')}`);
     if (results.includes('failed')) process.exitCode = 1;
     if (results.includes('could not run')) process.exitCode = 2;

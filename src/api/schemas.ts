@@ -93,7 +93,7 @@ export const record = z
   })
   .meta({ id: 'Record' });
 
-export const offer = z
+const offer = z
   .object({
     id: z.string(),
     kind: z.enum(['accept', 'sanitizer', 'authority', 'withhold']),

@@ -10,7 +10,7 @@ export function isOwner(principal: Principal, { owner }: Session): boolean {
   return !principal.agentOf && principal.id === owner.id && principal.verifier === owner.verifier;
 }
 
-export function isApprover(principal: Principal): boolean {
+function isApprover(principal: Principal): boolean {
   return principal.actor === 'human' && principal.roles.includes('approver');
 }
 

@@ -16,7 +16,7 @@ export const validateAnswer = z.looseObject({
 
 export type ValidateRequest = z.output<typeof validateRequest>;
 
-export interface User {
+interface User {
   readonly id: string;
   readonly email: string | null;
   readonly roles: readonly string[];

@@ -11,12 +11,6 @@ export function hasPlaceholder(term: string): boolean {
   return term.startsWith('$') || (term.startsWith('@') && /[:/]\$/.test(term));
 }
 
-/** The arguments that an audience term reads. */
-export function placeholdersOf(term: string): string[] {
-  const segments = parseSource(term)?.selector.split('/') ?? [term];
-  return segments.filter((segment) => segment.startsWith('$')).map((segment) => segment.slice(1));
-}
-
 export function invalidArgument(name: string, demand: string): Halt {
   return new Halt({ outcome: 'invalid', feedback: `The argument "${name}" ${demand}.` });
 }

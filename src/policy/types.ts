@@ -111,13 +111,13 @@ export interface Passage {
 
 export type Outcome = 'completed' | 'failed' | 'unknown';
 
-export interface NeedsConsult {
+interface NeedsConsult {
   readonly outcome: 'consult';
   readonly consult: Consult;
 }
 
 /** An answer was malformed or out of bounds, which is an outage and not a denial. */
-export interface Unanswered {
+interface Unanswered {
   readonly outcome: 'unanswered';
   readonly reason: string;
 }

@@ -119,7 +119,7 @@ export interface Change {
 }
 
 /** Pure, for its transaction may be undone and run again. A throw fails it alone. */
-export type Step<T> = (
+type Step<T> = (
   session: Session | undefined,
   lease: Lease | undefined,
 ) => { readonly result: T; readonly change?: Change };

@@ -32,7 +32,7 @@ export function draftSchema(schema: JsonObject, references: References): JsonObj
 }
 
 /** TOML has no null, and a double holds no larger integer exactly. */
-export function isWritable(value: Json | undefined): value is string | number | boolean {
+function isWritable(value: Json | undefined): value is string | number | boolean {
   if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
   return typeof value === 'boolean' || (typeof value === 'string' && !/\p{Cs}/u.test(value));
 }

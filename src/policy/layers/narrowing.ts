@@ -7,7 +7,7 @@ import type { Contract, Delta, Sanitizer } from '../policy.js';
 import type { Offer, Passage } from '../types.js';
 import { showUnion } from '../wording.js';
 
-export function isConfined({ policy, call }: Case): boolean {
+function isConfined({ policy, call }: Case): boolean {
   return policy.confined.named(call.tool).length > 0;
 }
 

@@ -113,9 +113,10 @@ export const text: Table = {
       ],
     },
   ),
-  'ag ack': reads('-i -l -L -c -n -w -v -s -Q -o -r -A= -B= -C? -G= --hidden --ignore= --literal', {
-    ...searches,
-  }),
+  'ag ack': reads(
+    '-i -l -L -c -n -w -v -s -Q -o -r -A= -B= -C? -G= --hidden --ignore= --literal',
+    searches,
+  ),
   'sed gsed': reads(
     `-n -E -r -s -u -z -e= -l= -i? -f< --quiet --silent --regexp-extended --separate --null-data
      --unbuffered --posix --sandbox --expression= --version`,

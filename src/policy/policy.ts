@@ -11,7 +11,7 @@ export type Risk = 'safe' | 'mutating' | 'dangerous';
 /** The one mark that no authority can rule on. */
 export const BLOCKED = 'blocked';
 
-interface Declared {
+export interface Declared {
   /** Such as `policy.toml:12`. */
   readonly origin: string;
 }

@@ -5,12 +5,12 @@ import { beforeQuery } from '../src/core/url.js';
 import type { Identity } from '../src/identity/index.js';
 import { invalidToken } from '../src/identity/refusals.js';
 import type { Occasion, Verified } from '../src/identity/types.js';
+import { overrideOf } from '../src/proxy/method-override.js';
 import type { Route } from '../src/proxy/routes.js';
 import { contextOf } from './context.js';
 import { credentialOf, takeTicket } from './credentials.js';
 import { resourceChallenge } from './resource-metadata.js';
 import { requireAccess } from './roles.js';
-import { overrideOf } from './route.js';
 
 export interface FenceOptions {
   readonly identity: Identity;

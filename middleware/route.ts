@@ -1,12 +1,8 @@
-import { METHODS, type IncomingMessage } from 'node:http';
 import type { RequestHandler } from 'express';
 import { Refusal } from '../src/core/errors.js';
-import { beforeQuery, queryOf } from '../src/core/url.js';
-import { tokensIn } from '../src/proxy/hop-by-hop.js';
-import { methodOverrideHeaders } from '../src/proxy/request-headers.js';
+import { beforeQuery } from '../src/core/url.js';
+import { overrideOf } from '../src/proxy/method-override.js';
 import type { RouteTable } from '../src/proxy/routes.js';
-import { decode } from '../src/proxy/spellings.js';
-import { METHOD_FIELD } from '../src/proxy/tool-arguments.js';
 import { contextOf } from './context.js';
 
 const schemeAndHost = /^https?:\/\/[^/?#\\]*\/?/i;
@@ -24,22 +20,4 @@ export function route({ table }: { readonly table: RouteTable }): RequestHandler
 function originForm(target: string): string {
   if (schemeAndHost.test(target)) return target.replace(schemeAndHost, '/');
   throw new Refusal('bad_request', 'The request target must be a path.');
-}
-
-/** The other method that an upstream might run this request as. */
-export function overrideOf({ headers, url = '' }: IncomingMessage): string | undefined {
-  const query = queryOf(url);
-  let named = '';
-  for (const name of methodOverrideHeaders) {
-    if (name in headers) named += `,${String(headers[name])}`;
-  }
-  for (const pair of query ? query.split(/[&;]/) : []) {
-    const [name = '', value = ''] = pair.split('=', 2);
-    if (decode(name) === METHOD_FIELD) named += `,${decode(value.replaceAll('+', ' '))}`;
-  }
-  if (named === '') return undefined;
-  const tokens = tokensIn(named.toUpperCase());
-  const methods = METHODS.filter((method) => tokens.includes(method));
-  if (methods.length > 1) throw new Refusal('bad_request', 'The method overrides disagree.');
-  return methods[0];
 }

@@ -1,7 +1,7 @@
 import { isLoopback, parseListen } from '../core/address.js';
 import { hexDigest } from '../core/digest.js';
+import type { Issue } from './issues.js';
 import type { Settings } from './settings.js';
-import type { Issue } from './toml.js';
 
 const MIN_KEY_LENGTH = 16;
 

@@ -1,5 +1,5 @@
+import type { Issue } from './issues.js';
 import { readVariable, type Environment } from './overrides.js';
-import type { Issue } from './toml.js';
 
 const reference = /\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g;
 

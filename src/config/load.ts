@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { crossCheck } from './cross-checks.js';
 import { expandVariables } from './expand.js';
+import { explainIssues, inPlainWords, keyOf, type Issue } from './issues.js';
 import { applyOverride, overridesOf, variables } from './overrides.js';
 import type { Environment, Flags } from './overrides.js';
 import { settingsSchema, type Settings, type SettingsInput } from './settings.js';
-import { explainIssues, inPlainWords, keyOf, readToml, type Issue } from './toml.js';
+import { readToml } from './toml.js';
 
 const DEFAULT_FILE = 'postern.toml';
 const DEFAULT_STORE = '.postern/postern.db';

@@ -1,4 +1,4 @@
-import type { Issue } from './toml.js';
+import type { Issue } from './issues.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -7,10 +7,11 @@ import { policySchema } from '../policy/compile/schema.js';
 import { unservable } from '../policy/lint.js';
 import type { Policy } from '../policy/policy.js';
 import { text } from './fields.js';
+import { explainIssues, inPlainWords, type Issue } from './issues.js';
 import { externalsSchema, readExternals, refuseStrayBindings } from './policy-externals.js';
 import { type Limits, settingsSchema } from './settings.js';
 import { lineFinder } from './toml-lines.js';
-import { explainIssues, inPlainWords, type Issue, readToml } from './toml.js';
+import { readToml } from './toml.js';
 
 export interface PolicyOptions {
   readonly limits?: Limits | undefined;

@@ -52,7 +52,7 @@ export function stillPending(approvalId: string, sessionId: string): Refusal {
   return forModel('approval_pending', feedback, { approvalId, sessionId }, 1);
 }
 
-/** For a caller whose card has left play. */
+/** For a caller whose card has ended. */
 export function cardEnded(approvalId: string, state: CardState | undefined): Refusal {
   if (state === 'run') {
     const feedback = 'The approved call has already run, for another request. Do not repeat it.';

@@ -21,7 +21,7 @@ export interface ActiveRules extends GuardRules {
 
 export interface GuardOptions {
   readonly store: Store;
-  /** Read at each judgement, so that a call which waited is judged by the policy of today. */
+  /** Read at each judgement, so that a call which waited is judged by the policy then in force. */
   readonly rules: () => GuardRules;
   readonly dispatcher: Dispatcher;
   readonly log: Log;

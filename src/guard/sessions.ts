@@ -97,7 +97,7 @@ export class Sessions implements SessionOwnership {
     return this.options.store.sessions(ownerFilter(principal), page);
   }
 
-  /** A session that nobody opened explicitly follows the settings of today. */
+  /** A session that nobody opened explicitly follows the settings now in force. */
   isAttended(session: Session): boolean {
     if (session.name === null) return session.hicAware;
     return this.options.rules().settings?.hic_aware ?? false;

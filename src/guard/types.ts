@@ -40,7 +40,7 @@ export interface Caller {
   readonly patient?: boolean;
 }
 
-/** Leave to run a call once. */
+/** Permission to run a call once. */
 export interface Release {
   readonly callId: string;
   readonly session: SessionEpoch;
@@ -61,7 +61,7 @@ export interface RunnableRelease extends Release {
   readonly arguments: JsonObject;
 }
 
-/** Leave to send a released call once more, with the input that its tool asked for. */
+/** Permission to send a released call once more, with the input that its tool asked for. */
 export interface Round {
   readonly leaseId: string;
   readonly label: Label;

@@ -1,13 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Principal } from '../core/principal.js';
 import { hopByHopTest } from './hop-by-hop.js';
+import { methodOverrideHeaders } from './method-override.js';
 import type { Upstream } from './upstreams.js';
-
-export const methodOverrideHeaders = [
-  'x-http-method-override',
-  'x-http-method',
-  'x-method-override',
-];
 
 /** Credentials, what the gateway says itself, and what would move a request to another route. */
 const neverPassed = new Set([

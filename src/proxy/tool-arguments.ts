@@ -1,5 +1,6 @@
 import { Refusal } from '../core/errors.js';
 import { stringifyMember, withMembers, type JsonObject } from '../core/json.js';
+import { METHOD_FIELD } from './method-override.js';
 import type { Params } from './pattern.js';
 
 /** A call's arguments, by where they stand in a request. */
@@ -9,9 +10,6 @@ export interface Places {
   /** The body as it is to be sent; empty if there is none. */
   readonly bodyText: string;
 }
-
-/** Several frameworks route by it, so it could turn one tool's call into another's. */
-export const METHOD_FIELD = '_method';
 
 export function parseQuery(query: string): Params {
   if (query === '') return {};

@@ -3,7 +3,7 @@ import { contextOf } from '../../middleware/context.js';
 import { Refusal } from '../core/errors.js';
 import type { OpenStreams } from '../proxy/open-streams.js';
 import type { Connections } from './connections.js';
-import { refuseWith } from './stages.js';
+import { refuseWith } from './error-stages.js';
 
 export interface Draining {
   readonly server: Server;

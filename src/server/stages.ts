@@ -1,11 +1,9 @@
-import type { ServerResponse } from 'node:http';
-import type { NextFunction, Request, RequestHandler, Response } from 'express';
+import type { RequestHandler } from 'express';
 import { accessLog } from '../../middleware/access-log.js';
 import { chain } from '../../middleware/chain.js';
 import { cors } from '../../middleware/cors.js';
 import { fence } from '../../middleware/fence.js';
-import { streamErrors, watchStreams } from '../../middleware/open-streams.js';
-import { problem } from '../../middleware/problem.js';
+import { watchStreams } from '../../middleware/open-streams.js';
 import { proxy } from '../../middleware/proxy.js';
 import { requestId } from '../../middleware/request-id.js';
 import { roles } from '../../middleware/roles.js';
@@ -13,10 +11,9 @@ import { route } from '../../middleware/route.js';
 import { securityHeaders } from '../../middleware/security-headers.js';
 import { tool } from '../../middleware/tool.js';
 import { wellFormed } from '../../middleware/well-formed.js';
-import { hookRefusals } from '../adapters/claude-code/refusals.js';
 import { api } from '../api/index.js';
-import type { Refusal } from '../core/errors.js';
 import type { Identity } from '../identity/index.js';
+import { answerError } from './error-stages.js';
 import type { Parts } from './parts.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -57,20 +54,4 @@ export function stages(snapshot: Snapshot, parts: Parts, current: Current): Requ
   const run = chain(inOrder.filter((stage) => stage !== undefined));
   return (req, res, next) =>
     run(req, res, (error?: unknown) => (error ? answerError(error, res, next) : next()));
-}
-
-/** Refuses a request from outside its stages, in the terms that its caller expects. */
-export function refuseWith(refusal: Refusal): (res: ServerResponse) => void {
-  return (res) => answerError(refusal, res, () => res.destroy());
-}
-
-const errorStages = [streamErrors(), hookRefusals(), problem()];
-
-function answerError(error: unknown, res: ServerResponse, unanswered: NextFunction): void {
-  const tries = errorStages.map(
-    (stage): RequestHandler =>
-      (req, res, next) =>
-        stage(error, req, res, () => next()),
-  );
-  chain(tries)(res.req as Request, res as Response, () => unanswered(error));
 }

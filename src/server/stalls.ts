@@ -4,7 +4,7 @@ import { contextOf } from '../../middleware/context.js';
 import { Refusal } from '../core/errors.js';
 import { isHandshake } from '../proxy/upgrade.js';
 import type { Connections } from './connections.js';
-import { refuseWith } from './stages.js';
+import { refuseWith } from './error-stages.js';
 
 /**
  * Closes a connection that has been silent for `timeoutMs`, if it is the caller's turn. Nothing

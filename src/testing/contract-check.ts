@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { getGlobalDispatcher, type Dispatcher } from 'undici';
 import { validateUrl } from '../config/fields.js';
-import { explainIssues, inPlainWords } from '../config/toml.js';
+import { explainIssues, inPlainWords } from '../config/issues.js';
 import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
 import { visible } from '../core/text.js';
 import { validateClient } from '../identity/validate-client.js';

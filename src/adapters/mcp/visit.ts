@@ -19,7 +19,7 @@ export interface Services {
   readonly upstreams: Upstreams;
   readonly keyRing: KeyRing;
   readonly openCalls: OpenCalls;
-  /** Session ids that were opened lately: each request bears one, and a cipher is dear. */
+  /** Session ids that were opened lately: each request bears one, and deciphering it is slow. */
   readonly mcpSessions: LRUCache<string, { holder: string; id: string }>;
   readonly policy: Policy;
 }

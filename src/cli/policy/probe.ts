@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { explainIssues, inPlainWords } from '../../config/toml.js';
+import { explainIssues, inPlainWords } from '../../config/issues.js';
 import type { JsonObject } from '../../core/json.js';
 import { Place } from '../../policy/compile/place.js';
 import { requiresSchema } from '../../policy/compile/schema.js';

@@ -9,7 +9,7 @@ const colonAhead = /\s*:/y;
 const namingKey = /^(?:name|key)$/i;
 const valueKey = /^value$/i;
 
-/** A shorter member, such as `"type": "text"`, is no line of an open block. */
+/** A shorter member, such as `"type": "text"`, is not taken for a line of a private key. */
 const SHORTEST_LINE_MEMBER = 16;
 
 /** An object or array that is being read. */

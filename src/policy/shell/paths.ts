@@ -57,7 +57,7 @@ const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|pro
 const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
 
-/** No longer path can be opened, and `normalize` is quadratic in a run of `../`. */
+/** A longer path cannot be opened, and `normalize` is quadratic in a run of `../`. */
 const maxPathLength = 4096;
 
 /** Resolves dots and slashes. `~` and the unknown starting folder, `.`, stay as they are. */

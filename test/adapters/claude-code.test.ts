@@ -1,6 +1,6 @@
 import { onCleanup } from '../support/cleanup.js';
 import { followCards, startGuarded } from '../support/guarded.js';
-import { openSocket } from '../support/sockets.js';
+import { openSocket, rawHead } from '../support/sockets.js';
 
 const policy = `
 [policy]
@@ -161,8 +161,13 @@ test.each([
 
 describe('the connection of a refused call', () => {
   const post = (token, framing) =>
-    `POST /_postern/hooks/claude-code HTTP/1.1\r\nHost: gateway\r\nAuthorization: Bearer ${token}\r\n` +
-    `Content-Type: application/json\r\n${framing}\r\n\r\n`;
+    rawHead(
+      'POST /_postern/hooks/claude-code HTTP/1.1',
+      'Host: gateway',
+      `Authorization: Bearer ${token}`,
+      'Content-Type: application/json',
+      framing,
+    );
   const pastTheLimit = 'x'.repeat(5 * 1024 * 1024);
 
   test.each([

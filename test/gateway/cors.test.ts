@@ -1,6 +1,6 @@
 import request from 'supertest';
 import { closedUrl } from '../support/servers.js';
-import { bearer, startFenced } from './setup.js';
+import { bearer, startFenced } from './support.js';
 
 const APP = 'https://app.example.com';
 const cors = { origins: [APP, 'https://*.preview.example.com', 'capacitor://localhost'] };

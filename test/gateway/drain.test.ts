@@ -13,7 +13,7 @@ import {
   keys,
   startFenced,
   unlessHeld,
-} from './setup.js';
+} from './support.js';
 
 /** Longer than a test may take: one that waits it out fails. */
 const patient = { shutdown_grace_ms: 600_000 };

@@ -1,7 +1,7 @@
 import express from 'express';
 import request from 'supertest';
 import { cors, fence, principalOf, problem, Refusal } from '../../src/index.js';
-import { bearer, keys } from './setup.js';
+import { bearer, keys } from './support.js';
 
 const origin = 'https://app.example.com';
 

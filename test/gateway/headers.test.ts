@@ -1,5 +1,5 @@
 import request from 'supertest';
-import { bearer, startFenced } from './setup.js';
+import { bearer, startFenced } from './support.js';
 
 const TRACE_ID = '4bf92f3577b34da6a3ce929d0e0e4736';
 

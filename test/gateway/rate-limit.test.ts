@@ -4,7 +4,7 @@ import request from 'supertest';
 import { rateLimit } from '../../middleware/rate-limit.js';
 import { fence, problem } from '../../src/index.js';
 import { startGateway } from '../support/gateway.js';
-import { bearer, deployIs, keys, OTHER_KEY, startFenced } from './setup.js';
+import { bearer, deployIs, keys, OTHER_KEY, startFenced } from './support.js';
 
 test('each principal has its own rate limit, and public routes have none', async () => {
   const { server, upstream } = await startFenced({ limits: { requests_per_minute: 3 } });

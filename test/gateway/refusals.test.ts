@@ -1,10 +1,9 @@
 import request from 'supertest';
 import { startGateway } from '../support/gateway.js';
-import { openSocket } from '../support/sockets.js';
-import { bearer, KEY, startFenced } from './setup.js';
+import { openSocket, rawHead } from '../support/sockets.js';
+import { bearer, KEY, startFenced } from './support.js';
 
 const WHOLE_PROBLEM = /"requestId":"[^"]+"}/;
-const head = (...lines) => `${lines.join('\r\n')}\r\n\r\n`;
 
 test('a refusal is a problem document', async () => {
   const { server } = await startFenced();
@@ -34,24 +33,24 @@ test('with no verifier the gateway starts, says so, and admits nobody', async ()
 
 test.each([
   ['no HTTP at all', 'hello\r\n\r\n', 400, 'bad_request'],
-  ['no Host', head('GET / HTTP/1.1'), 400, 'bad_request'],
-  ['a URL that cannot be read', head('GET http://[/ HTTP/1.1', 'Host: a'), 400, 'bad_request'],
-  ['a tunnel', head('CONNECT gateway:1 HTTP/1.1', 'Host: a'), 400, 'bad_request'],
+  ['no Host', rawHead('GET / HTTP/1.1'), 400, 'bad_request'],
+  ['a URL that cannot be read', rawHead('GET http://[/ HTTP/1.1', 'Host: a'), 400, 'bad_request'],
+  ['a tunnel', rawHead('CONNECT gateway:1 HTTP/1.1', 'Host: a'), 400, 'bad_request'],
   [
     'two lengths',
-    head('POST / HTTP/1.1', 'Host: a', 'Content-Length: 1', 'Transfer-Encoding: chunked'),
+    rawHead('POST / HTTP/1.1', 'Host: a', 'Content-Length: 1', 'Transfer-Encoding: chunked'),
     400,
     'bad_request',
   ],
   [
     'headers of 33 KiB',
-    head('GET / HTTP/1.1', `A: ${'a'.repeat(33 * 1024)}`),
+    rawHead('GET / HTTP/1.1', `A: ${'a'.repeat(33 * 1024)}`),
     431,
     'headers_too_large',
   ],
   [
     'headers of 4 MiB',
-    head('GET / HTTP/1.1', `A: ${'a'.repeat(4 << 20)}`),
+    rawHead('GET / HTTP/1.1', `A: ${'a'.repeat(4 << 20)}`),
     431,
     'headers_too_large',
   ],
@@ -81,7 +80,7 @@ test('slow headers are cut, and an upload that outlasts them is not', async () =
   const { url, upstream } = await startFenced({ limits: { header_timeout_ms: 300 } });
   const upload = await openSocket(url);
   upload.socket.write(
-    `${head('POST / HTTP/1.1', 'Host: a', `X-API-Key: ${KEY}`, 'Content-Length: 2')}a`,
+    `${rawHead('POST / HTTP/1.1', 'Host: a', `X-API-Key: ${KEY}`, 'Content-Length: 2')}a`,
   );
   const slow = await openSocket(url);
   slow.socket.write('GET / HTTP/1.1\r\nHost: a\r\n');
@@ -97,7 +96,7 @@ test.each(['Content-Length: 1000000000', 'Transfer-Encoding: chunked'])(
   async (framing) => {
     const { url } = await startFenced();
     const { socket, closed } = await openSocket(url);
-    socket.write(head('POST / HTTP/1.1', 'Host: a', framing));
+    socket.write(rawHead('POST / HTTP/1.1', 'Host: a', framing));
     expect(await closed).toMatch(/^HTTP\/1.1 401.*missing_credentials/s);
   },
 );
@@ -105,7 +104,7 @@ test.each(['Content-Length: 1000000000', 'Transfer-Encoding: chunked'])(
 test('a caller who reads only after sending 8 MiB still sees why', async () => {
   const { url } = await startFenced();
   const { socket, received } = await openSocket(url);
-  socket.pause().write(head('POST / HTTP/1.1', 'Host: a', `Content-Length: ${8 << 20}`));
+  socket.pause().write(rawHead('POST / HTTP/1.1', 'Host: a', `Content-Length: ${8 << 20}`));
   await new Promise((resolve) => socket.write(Buffer.alloc(8 << 20), resolve));
   socket.resume();
   expect(await received(WHOLE_PROBLEM)).toMatch(/^HTTP\/1.1 401/);
@@ -116,7 +115,7 @@ test('a refused caller is not invited to send its body', async () => {
   const firstLine = async (key) => {
     const { socket, received } = await openSocket(url);
     socket.write(
-      head(
+      rawHead(
         'POST / HTTP/1.1',
         'Host: a',
         `X-API-Key: ${key}`,
@@ -133,7 +132,7 @@ test('a refused caller is not invited to send its body', async () => {
 test('a refused caller who hangs up within its body is logged once', async () => {
   const { url, gateway, logs } = await startFenced();
   const { socket, received, closed } = await openSocket(url);
-  socket.write(head('POST / HTTP/1.1', 'Host: a', 'Content-Length: 5'));
+  socket.write(rawHead('POST / HTTP/1.1', 'Host: a', 'Content-Length: 5'));
   await received(WHOLE_PROBLEM);
   socket.end();
   await closed;

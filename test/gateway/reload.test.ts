@@ -11,7 +11,7 @@ import {
   OTHER_KEY,
   startFenced,
   unlessHeld,
-} from './setup.js';
+} from './support.js';
 
 test('new requests get the new settings, and one in flight finishes under the old', async () => {
   const started = await startFenced({}, unlessHeld);

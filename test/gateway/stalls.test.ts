@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { follow, nextRequest, startProxy } from '../proxy/support.js';
 import { startRecorder, startServer } from '../support/servers.js';
-import { openSocket } from '../support/sockets.js';
+import { openSocket, rawHead } from '../support/sockets.js';
 
 const STALL_MS = 200;
 const origin = 'https://app.example.com';
@@ -12,9 +12,7 @@ const settings = { limits: { stall_timeout_ms: STALL_MS }, cors: { origins: [ori
 const MiB = 1024 * 1024;
 
 const head = (line, ...headers) =>
-  [`${line} HTTP/1.1`, 'Host: gateway', 'Authorization: Bearer ada', ...headers, '\r\n'].join(
-    '\r\n',
-  );
+  rawHead(`${line} HTTP/1.1`, 'Host: gateway', 'Authorization: Bearer ada', ...headers);
 
 function pourInto(stream) {
   const chunk = Buffer.alloc(MiB);

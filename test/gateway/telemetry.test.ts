@@ -5,7 +5,7 @@ import { batchedWriter } from '../../src/telemetry/batched-writer.js';
 import { createMetrics } from '../../src/telemetry/metrics.js';
 import { closedUrl } from '../support/servers.js';
 import { openSocket } from '../support/sockets.js';
-import { bearer, holdRequest, holdStream, KEY, startFenced, unlessHeld } from './setup.js';
+import { bearer, holdRequest, holdStream, KEY, startFenced, unlessHeld } from './support.js';
 
 describe('the log', () => {
   test('has one line a request, with who asked and why it was refused', async () => {

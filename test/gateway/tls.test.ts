@@ -4,7 +4,7 @@ import request from 'supertest';
 import { makeCertificates } from '../support/certificates.js';
 import { startGateway } from '../support/gateway.js';
 import { sendJson, startServer } from '../support/servers.js';
-import { bearer, startFenced } from './setup.js';
+import { bearer, startFenced } from './support.js';
 
 test('the listener serves TLS, and a reload takes up a renewed certificate', async () => {
   const [first, renewed] = [await makeCertificates(), await makeCertificates()];

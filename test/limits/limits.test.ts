@@ -1,4 +1,4 @@
-import { openSocket } from '../support/sockets.js';
+import { openSocket, rawHead } from '../support/sockets.js';
 import { KiB, MiB, PATIENCE_MS, startCapped, waysIn } from './support.js';
 
 const nested = (levels) => `{"a":${'['.repeat(levels - 1)}${']'.repeat(levels - 1)}}`;
@@ -6,14 +6,13 @@ const script = (command) => JSON.stringify({ command });
 const substitutions = (levels) => `${'echo $('.repeat(levels)}echo${')'.repeat(levels)}`;
 
 const head = (path, ...headers) =>
-  [
+  rawHead(
     `POST ${path} HTTP/1.1`,
     'Host: a',
     'Authorization: Bearer ada',
     'Content-Type: application/json',
     ...headers,
-    '\r\n',
-  ].join('\r\n');
+  );
 
 /** Sends the start of a body that never ends, declared and then chunked, and awaits each refusal. */
 async function expectRefusedEarly(url, path) {

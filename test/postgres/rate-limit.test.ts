@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import request from 'supertest';
-import { bearer, OTHER_KEY, startFenced } from '../gateway/setup.js';
+import { bearer, OTHER_KEY, startFenced } from '../gateway/support.js';
 import { onCleanup } from '../support/cleanup.js';
 import { freshDatabase, startRelay } from '../support/postgres.js';
 

@@ -12,9 +12,10 @@ import { startRecorder } from './servers.js';
 export const mcpRevisions = ['2025-06-18', '2025-11-25', '2026-07-28'];
 
 /**
- * A server of the official SDK that speaks one revision and any `olderRevisions`, for the current test. Each of
- * `tools` is what `tools/list` shows, plus an optional `run(args, context)` that gives its result.
- * `extend(server)` adds handlers for further `capabilities`. A `resumable` one gives events ids.
+ * A server of the official SDK that speaks one revision and any `olderRevisions`, for the current
+ * test. Each of `tools` is what `tools/list` shows, plus an optional `run(args, context)` that gives
+ * its result. `extend(server)` adds handlers for further `capabilities`. A `resumable` one gives
+ * its events ids.
  */
 export async function startMcpServer({
   revision = '2026-07-28',

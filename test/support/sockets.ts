@@ -21,3 +21,6 @@ export async function openSocket(url) {
   };
   return { socket, received, closed };
 }
+
+/** A request's head, as it goes on the wire. */
+export const rawHead = (...lines) => `${lines.join('\r\n')}\r\n\r\n`;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { createParser } from 'eventsource-parser';
-import { eventReader, eventText } from '../../src/adapters/mcp/events.js';
-import { notification, response, startScripted, text } from '../support/mcp.js';
-import { sendJson } from '../support/servers.js';
+import { eventReader, eventText } from '../../../src/adapters/mcp/events.js';
+import { notification, response, startScripted, text } from '../../support/mcp.js';
+import { sendJson } from '../../support/servers.js';
 
 const seeded = (numRuns) => ({ seed: 6, numRuns });
 const hostile = fc.string({

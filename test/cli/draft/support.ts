@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
-import { loadPolicy } from '../../src/config/policy-file.js';
-import { decide, startFlow } from '../../src/policy/index.js';
-import { runCli } from '../support/cli.js';
-import { tempFolder } from '../support/files.js';
+import { loadPolicy } from '../../../src/config/policy-file.js';
+import { decide, startFlow } from '../../../src/policy/index.js';
+import { runCli } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
 
 /** Runs `policy init`, and loads what it drafts. */
 export async function draft(args, { files = {}, env = {} } = {}) {

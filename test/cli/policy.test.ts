@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { runCli } from '../support/cli.js';
 import { closedUrl, sendJson, startRecorder } from '../support/servers.js';
-import { authority, HITL, policyFile, sanitizer, tool } from './support.js';
+import { authority, HITL, policyFile, sanitizer, tool } from '../policy/support.js';
 
 function run(args, toml, files = {}) {
   return runCli(['policy', ...args], { cwd: dirname(policyFile(toml, files)) });

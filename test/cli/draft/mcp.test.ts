@@ -1,6 +1,6 @@
-import { runCli } from '../support/cli.js';
-import { mcpRevisions, startMcpServer } from '../support/mcp-server.js';
-import { closedUrl, startServer } from '../support/servers.js';
+import { runCli } from '../../support/cli.js';
+import { mcpRevisions, startMcpServer } from '../../support/mcp-server.js';
+import { closedUrl, startServer } from '../../support/servers.js';
 import { draft, hostileText } from './support.js';
 
 const readOnly = { annotations: { readOnlyHint: true } };

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { eventually } from '../support/eventually.js';
+import { eventually } from '../../support/eventually.js';
 import {
   confine,
   mcpPolicy,
@@ -13,8 +13,8 @@ import {
   startScripted,
   text,
   textOf,
-} from '../support/mcp.js';
-import { closedUrl, sendJson, startRecorder } from '../support/servers.js';
+} from '../../support/mcp.js';
+import { closedUrl, sendJson, startRecorder } from '../../support/servers.js';
 
 const EMAIL = 'ada@example.com';
 const log = notification('notifications/message', { level: 'info', data: EMAIL });

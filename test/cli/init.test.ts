@@ -6,7 +6,7 @@ import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { startGateway } from '../support/gateway.js';
 import { startRecorder } from '../support/servers.js';
-import { bearer } from './setup.js';
+import { bearer } from '../gateway/support.js';
 
 test.each([[[]], [['--preset', 'coding-agent']]])(
   'init %j writes an attended gateway, whose agent cannot approve itself',

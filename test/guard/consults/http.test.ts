@@ -1,5 +1,5 @@
-import { parseJson, stringifyJson } from '../../src/core/json.js';
-import { closedUrl, sendJson, startRecorder, startServer } from '../support/servers.js';
+import { parseJson, stringifyJson } from '../../../src/core/json.js';
+import { closedUrl, sendJson, startRecorder, startServer } from '../../support/servers.js';
 import { ask, CANARY, expectNoAnswer } from './support.js';
 
 const good = { version: 1, answer: { body: 'clean' } };

@@ -1,6 +1,6 @@
-import { parseJson } from '../../src/core/json.js';
-import { consult } from '../../src/guard/consults/index.js';
-import { closedUrl, sendJson, startRecorder } from '../support/servers.js';
+import { parseJson } from '../../../src/core/json.js';
+import { consult } from '../../../src/guard/consults/index.js';
+import { closedUrl, sendJson, startRecorder } from '../../support/servers.js';
 import { CANARY, expectNoAnswer, testDispatcher } from './support.js';
 
 const principal = {

@@ -1,6 +1,6 @@
-import { followCards } from '../support/guarded.js';
-import { mcpRevisions, startMcpServer } from '../support/mcp-server.js';
-import { connect, refusalOf, startMounted, text, textOf } from '../support/mcp.js';
+import { followCards } from '../../support/guarded.js';
+import { mcpRevisions, startMcpServer } from '../../support/mcp-server.js';
+import { connect, refusalOf, startMounted, text, textOf } from '../../support/mcp.js';
 
 const EMAIL = 'ada@example.com';
 

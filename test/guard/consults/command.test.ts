@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { realpathSync } from 'node:fs';
-import { onCleanup } from '../support/cleanup.js';
-import { tempFolder } from '../support/files.js';
-import { startServer } from '../support/servers.js';
+import { onCleanup } from '../../support/cleanup.js';
+import { tempFolder } from '../../support/files.js';
+import { startServer } from '../../support/servers.js';
 import { ask, CANARY, expectNoAnswer } from './support.js';
 
 const prelude = 'const reply = (answer) => console.log(JSON.stringify({ version: 1, answer }));';

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { runCli } from '../support/cli.js';
-import { tempFolder } from '../support/files.js';
-import { startGateway } from '../support/gateway.js';
-import { startRecorder } from '../support/servers.js';
+import { runCli } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
+import { startGateway } from '../../support/gateway.js';
+import { startRecorder } from '../../support/servers.js';
 import { draft, hostileText } from './support.js';
 
 const pets = readFileSync(new URL('pets.yaml', import.meta.url), 'utf8');

@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { InMemoryTaskStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
-import { onCleanup } from '../support/cleanup.js';
-import { eventually } from '../support/eventually.js';
-import { startGateway } from '../support/gateway.js';
-import { callerAt } from '../support/guarded.js';
+import { onCleanup } from '../../support/cleanup.js';
+import { eventually } from '../../support/eventually.js';
+import { startGateway } from '../../support/gateway.js';
+import { callerAt } from '../../support/guarded.js';
 import {
   confine,
   outcomesIn,
@@ -16,8 +16,8 @@ import {
   startScripted,
   text,
   textOf,
-} from '../support/mcp.js';
-import { sendJson } from '../support/servers.js';
+} from '../../support/mcp.js';
+import { sendJson } from '../../support/servers.js';
 
 const EMAIL = 'ada@example.com';
 const question = {

@@ -4,7 +4,7 @@ import { parse, stringify } from 'smol-toml';
 import { runCli, spawnCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { closedUrl, sendJson, startRecorder } from '../support/servers.js';
-import { ada, startFence, startIssuer, startMock } from './support.js';
+import { ada, startFence, startIssuer, startMock } from '../identity/support.js';
 
 describe('postern keys new', () => {
   test('prints a key, and config lines that admit it and do not hold it', async () => {

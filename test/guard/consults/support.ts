@@ -1,6 +1,6 @@
 import { Agent } from 'undici';
-import { consult } from '../../src/guard/consults/index.js';
-import { onCleanup } from '../support/cleanup.js';
+import { consult } from '../../../src/guard/consults/index.js';
+import { onCleanup } from '../../support/cleanup.js';
 
 export const CANARY = 'canary-7f3a';
 

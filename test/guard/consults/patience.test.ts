@@ -1,10 +1,10 @@
 import { jest } from '@jest/globals';
 import { text } from 'node:stream/consumers';
 import { Agent } from 'undici';
-import { createDispatcher } from '../../src/config/outbound.js';
-import { nextRequest } from '../proxy/support.js';
-import { onCleanup } from '../support/cleanup.js';
-import { startServer } from '../support/servers.js';
+import { createDispatcher } from '../../../src/config/outbound.js';
+import { nextRequest } from '../../proxy/support.js';
+import { onCleanup } from '../../support/cleanup.js';
+import { startServer } from '../../support/servers.js';
 
 // A file of its own: undici keeps one timer for all, and it must be born on the fake clock.
 test("a call may take longer than undici's own five minutes", async () => {

@@ -4,7 +4,7 @@ import request from 'supertest';
 import { runCli, spawnCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { startRecorder } from '../support/servers.js';
-import { bearer, holdRequest, KEY, OTHER_KEY, unlessHeld } from './setup.js';
+import { bearer, holdRequest, KEY, OTHER_KEY, unlessHeld } from '../gateway/support.js';
 
 async function serve(args, options) {
   const cli = spawnCli(['serve', '--listen', '127.0.0.1:0', ...args], options);

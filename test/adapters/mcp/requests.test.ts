@@ -1,5 +1,5 @@
 import { discoverOAuthProtectedResourceMetadata } from '@modelcontextprotocol/client';
-import { callerAt } from '../support/guarded.js';
+import { callerAt } from '../../support/guarded.js';
 import {
   mcpPolicy,
   notification,
@@ -10,8 +10,8 @@ import {
   startScripted,
   text,
   textOf,
-} from '../support/mcp.js';
-import { closedUrl, sendJson } from '../support/servers.js';
+} from '../../support/mcp.js';
+import { closedUrl, sendJson } from '../../support/servers.js';
 
 function obliging(message, res) {
   if (!message?.method || message.id === undefined) return res.writeHead(202).end();

@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import { Webhook } from 'standardwebhooks';
-import { announceCard } from '../../src/guard/webhook.js';
-import { nextRequest } from '../proxy/support.js';
-import { closedUrl, startRecorder, startServer } from '../support/servers.js';
+import { announceCard } from '../../../src/guard/webhook.js';
+import { nextRequest } from '../../proxy/support.js';
+import { closedUrl, startRecorder, startServer } from '../../support/servers.js';
 import { CANARY, testDispatcher } from './support.js';
 
 const card = {

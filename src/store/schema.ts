@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { Kysely } from 'kysely';
 import { hexDigest } from '../core/digest.js';
 import { principalKey } from '../core/principal.js';

@@ -68,6 +68,8 @@ export class Exchange implements Dispatcher.DispatchHandler, Answer {
       this.#dispatch();
     }
     while (this.status === 0) await this.#news();
+    // Whoever takes the answer writes it on next.
+    await endOfTurn();
     return this;
   }
 

@@ -4,7 +4,6 @@ import { isOver } from '../core/response.js';
 import { Exchange, type Answer, type UpstreamRequest } from './exchange.js';
 import { EventFraming, isPlainEventStream, setFraming } from './framing.js';
 import { adoptHead, isEncoded } from './response-headers.js';
-import { endOfTurn } from './turn.js';
 
 export type { Answer, UpstreamRequest };
 
@@ -31,7 +30,6 @@ export async function relay(
   res: ServerResponse,
   hooks: RelayHooks = {},
 ): Promise<void> {
-  await endOfTurn();
   let framing: EventFraming | undefined;
   // A head that comes alone leaves alone: a stream's first event may be minutes away.
   let part = answer.ready ? await answer.read() : undefined;

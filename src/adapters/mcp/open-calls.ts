@@ -26,18 +26,19 @@ export class McpCaller extends HttpCaller {
 
 /** The calls that this process is serving, by MCP session, for messages that name no stream. */
 export class OpenCalls {
-  readonly #callers = new Map<string, Set<McpCaller>>();
+  // Lists, since a Set's discarded tables keep finished requests from being collected young.
+  readonly #callers = new Map<string, McpCaller[]>();
 
   async during(visit: Visit, id: RequestId, serve: (caller: McpCaller) => Promise<void>) {
     const key = keyOf(visit);
     const caller = new McpCaller(visit, id);
-    const callers = this.#callers.get(key) ?? new Set();
-    this.#callers.set(key, callers.add(caller));
+    const callers = this.#callers.get(key) ?? [];
+    if (callers.push(caller) === 1) this.#callers.set(key, callers);
     try {
       await serve(caller);
     } finally {
-      callers.delete(caller);
-      if (callers.size === 0) this.#callers.delete(key);
+      callers.splice(callers.indexOf(caller), 1);
+      if (callers.length === 0) this.#callers.delete(key);
     }
   }
 

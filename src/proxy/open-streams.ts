@@ -48,6 +48,12 @@ export class OpenStreams {
     for (const watch of this.#open()) this.#end(watch, refusal);
   }
 
+  /** Until there is another response to watch. */
+  stopSweeping(): void {
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
+  }
+
   #open(): Watch[] {
     return this.#watches.filter(({ stream }) => stream.res.headersSent);
   }
@@ -63,9 +69,7 @@ export class OpenStreams {
         this.#end(watch, new Refusal('invalid_token', 'The token has expired.'));
       } else if (now + SWEEP_MS > watch.dueAt) void this.#recheck(watch, admission);
     }
-    if (this.#watches.length > 0) return;
-    clearInterval(this.#sweeper);
-    this.#sweeper = undefined;
+    if (this.#watches.length === 0) this.stopSweeping();
   }
 
   async #recheck(watch: Watch, admission: Admission): Promise<void> {

@@ -62,7 +62,9 @@ export async function openParts(
 }
 
 /** The store goes last, so that it still takes the outcomes of calls that are cut off. */
-export async function closeParts({ upstreams, dispatcher, service, store }: Parts): Promise<void> {
+export async function closeParts(parts: Parts): Promise<void> {
+  const { openStreams, upstreams, dispatcher, service, store } = parts;
+  openStreams.stopSweeping();
   await Promise.all([upstreams.close(), dispatcher.destroy()]);
   await service?.close();
   await store?.close();

@@ -11,13 +11,21 @@ import { refuseWith } from './error-stages.js';
  * else would: undici stops its time-outs while it waits for a body to send or for room to deliver.
  */
 export function dropStalled(server: Server, connections: Connections, timeoutMs: number): void {
+  // One look is not enough: the turn may have passed to the caller only a moment before it.
+  const lookEveryMs = Math.ceil(timeoutMs / 2);
+  const stalledAtByte = new WeakMap<Socket, number | undefined>();
+
   function onSilence(socket: Socket): void {
     const res = connections.latestOn(socket);
     // With a listener for time-outs, Node no longer closes an idle connection itself.
     if (!res || res.writableFinished) return void socket.destroy();
 
     const stall = stallOf(res, socket);
-    if (!stall) return void socket.setTimeout(timeoutMs);
+    const position = stall === undefined ? undefined : socket.bytesRead + socket.bytesWritten;
+    if (stall === undefined || stalledAtByte.get(socket) !== position) {
+      stalledAtByte.set(socket, position);
+      return void socket.setTimeout(lookEveryMs);
+    }
     const detail = `The caller ${stall} for ${timeoutMs} ms (stall_timeout_ms).`;
     const refusal = (contextOf(res.req).refusal = new Refusal('request_timeout', detail));
     if (!res.headersSent) {
@@ -28,7 +36,7 @@ export function dropStalled(server: Server, connections: Connections, timeoutMs:
     socket.destroy();
   }
 
-  server.setTimeout(timeoutMs, onSilence);
+  server.setTimeout(lookEveryMs, onSilence);
   // Node takes its listener off a connection that it hands over.
   server.on('upgrade', (req: IncomingMessage, socket: Socket) => {
     if (isHandshake(req)) socket.on('timeout', () => onSilence(socket));

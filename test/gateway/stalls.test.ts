@@ -6,7 +6,7 @@ import { follow, nextRequest, startProxy } from '../proxy/support.js';
 import { startRecorder, startServer } from '../support/servers.js';
 import { openSocket, rawHead } from '../support/sockets.js';
 
-const STALL_MS = 200;
+const STALL_MS = 600;
 const origin = 'https://app.example.com';
 const settings = { limits: { stall_timeout_ms: STALL_MS }, cors: { origins: [origin] } };
 const MiB = 1024 * 1024;

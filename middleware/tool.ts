@@ -12,7 +12,7 @@ import type { Upstreams } from '../src/proxy/upstreams.js';
 import type { BodyLimits } from './body.js';
 import { contextOf } from './context.js';
 import { readToolCall } from './tool-call.js';
-import { addGatewayHeaders } from './upstream-headers.js';
+import { addGatewayHeaders, addUnlessOwn } from './upstream-headers.js';
 
 export interface ToolOptions {
   readonly guard: Guard;
@@ -44,10 +44,8 @@ export function tool({ guard, upstreams, keyRing, limits }: ToolOptions): Reques
       const upstream = upstreams.get(target.upstream);
       const headers: string[] = [];
       await addGatewayHeaders(headers, req, upstream, keyRing);
-      const unlessOwn = (name: string, value: string) =>
-        name in target.upstream.headers || headers.push(name, value);
-      unlessOwn('accept-encoding', 'identity');
-      if (bodyText) unlessOwn('content-type', 'application/json');
+      addUnlessOwn(headers, upstream, 'accept-encoding', 'identity');
+      if (bodyText) addUnlessOwn(headers, upstream, 'content-type', 'application/json');
       return {
         upstream,
         method: req.method,

@@ -28,6 +28,16 @@ export function addGatewayHeaders(
   );
 }
 
+/** Adds a header that has a value, unless the operator gave this upstream one of that name. */
+export function addUnlessOwn(
+  headers: string[],
+  upstream: Upstream,
+  name: string,
+  value: string | undefined,
+): void {
+  if (value !== undefined && !(name in upstream.settings.headers)) headers.push(name, value);
+}
+
 /** The caller's own headers, less its credential and whatever only the gateway may say. */
 export function callerHeaders(
   req: Request,

@@ -2,7 +2,7 @@ import type { Request, Response } from 'express';
 import type { LRUCache } from 'lru-cache';
 import { contextOf, principalOf } from '../../../middleware/context.js';
 import { sessionChoiceOf } from '../../../middleware/tool-call.js';
-import { addGatewayHeaders } from '../../../middleware/upstream-headers.js';
+import { addGatewayHeaders, addUnlessOwn } from '../../../middleware/upstream-headers.js';
 import { Refusal } from '../../core/errors.js';
 import { principalKey, type Principal } from '../../core/principal.js';
 import type { Guard, SessionChoice } from '../../guard/types.js';
@@ -80,13 +80,16 @@ export class Visit {
     const upstream = this.services.upstreams.get(this.mount.upstream);
     const headers: string[] = [];
     await addGatewayHeaders(headers, this.req, upstream, this.services.keyRing);
-    const unlessOwn = (name: string, value: string | undefined) =>
-      value === undefined || name in upstream.settings.headers || headers.push(name, value);
-    unlessOwn('accept', `${method === 'GET' ? '' : 'application/json, '}text/event-stream`);
-    unlessOwn('accept-encoding', 'identity');
-    unlessOwn('content-type', body && 'application/json');
-    unlessOwn(SESSION_ID, this.mcpSession);
-    unlessOwn(REVISION, this.req.headers[REVISION]?.toString());
+    addUnlessOwn(
+      headers,
+      upstream,
+      'accept',
+      `${method === 'GET' ? '' : 'application/json, '}text/event-stream`,
+    );
+    addUnlessOwn(headers, upstream, 'accept-encoding', 'identity');
+    addUnlessOwn(headers, upstream, 'content-type', body && 'application/json');
+    addUnlessOwn(headers, upstream, SESSION_ID, this.mcpSession);
+    addUnlessOwn(headers, upstream, REVISION, this.req.headers[REVISION]?.toString());
     headers.push(...more);
     return send({ upstream, method, path: upstream.path, headers, body, repeatable }, this.res);
   }

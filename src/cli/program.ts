@@ -26,6 +26,12 @@ function throwInsteadOfExiting(command: Command): void {
 }
 
 async function run(): Promise<void> {
+  // As in `postern audit list | head`.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+    process.exit();
+  });
+
   const manifest = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
     version: string;
   };
@@ -41,21 +47,17 @@ async function run(): Promise<void> {
   await program.parseAsync();
 }
 
-// As in `postern audit list | head`.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
-});
-
-try {
-  await run();
-} catch (error) {
+function report(error: unknown): void {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
-  } else {
-    const reason = error instanceof Refusal && error.reason ? ` (${error.reason})` : '';
-    const expected = error instanceof ConfigError || error instanceof Refusal;
-    console.error(expected ? `postern: ${messageOf(error)}${reason}` : error);
-    process.exitCode = COULD_NOT_RUN;
+    return;
   }
+  const reason = error instanceof Refusal && error.reason ? ` (${error.reason})` : '';
+  const expected = error instanceof ConfigError || error instanceof Refusal;
+  console.error(expected ? `postern: ${messageOf(error)}${reason}` : error);
+  process.exitCode = COULD_NOT_RUN;
 }
+
+// `serve` starts each of its workers so.
+if (process.argv[2] === '--worker' && process.send) void import('./workers/main.js');
+else run().catch(report);

@@ -79,7 +79,9 @@ export function resolveSettings(input: SettingsInput): Settings {
 function check(input: Record<string, unknown>, origins: Origins, env: Environment): Settings {
   const whole = withProfile(input, env);
   if (whole.issues.length > 0) throw explainIssues(whole, `the ${String(input.profile)} profile`);
-  const { data, error } = settingsSchema.safeParse(whole.value, { error: withVariables });
+  // Compiling a parser for each table takes longer than the one reading that it would serve.
+  const reading = { error: withVariables, jitless: true };
+  const { data, error } = settingsSchema.safeParse(whole.value, reading);
   const issues = error ? error.issues : crossCheck(data);
   if (error || issues.length > 0) throw explainIssues({ issues }, (path) => origins.nameOf(path));
   return withAbsolutePaths(data, origins);

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
-import { buildConnector, Client, type Dispatcher } from 'undici';
+import type * as undici from 'undici';
 import { isLostConnection } from '../http/outbound.js';
+import { buildConnector, Client } from '../http/undici.js';
 
 /**
  * The connections to one origin, an undici `Client` each. undici's own `Pool` walks all of its
@@ -13,13 +14,13 @@ export class Pool {
 
   constructor(
     private readonly origin: string,
-    private readonly options: Client.Options,
+    private readonly options: undici.Client.Options,
   ) {}
 
   /** `fresh` asks for a new connection. */
   dispatch(
-    request: Dispatcher.DispatchOptions,
-    handler: Dispatcher.DispatchHandler,
+    request: undici.Dispatcher.DispatchOptions,
+    handler: undici.Dispatcher.DispatchHandler,
     fresh: boolean,
   ): Client {
     const client = (fresh ? undefined : this.#idle.pop()) ?? this.#open();
@@ -69,7 +70,9 @@ interface Parser {
 }
 
 /** Opens connections that do not lose an answer for coming early, or after a `100 Continue`. */
-export function connector(options: buildConnector.BuildOptions): buildConnector.connector {
+export function connector(
+  options: undici.buildConnector.BuildOptions,
+): undici.buildConnector.connector {
   const connect = buildConnector(options);
   return (target, connected) =>
     connect(target, (...result) => {

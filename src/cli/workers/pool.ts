@@ -36,8 +36,8 @@ export class Pool {
 
   constructor(private readonly options: PoolOptions) {
     cluster.setupPrimary({
-      exec: packagePath('dist/src/cli/workers/main.js'),
-      args: [],
+      exec: packagePath('dist/src/cli/main.js'),
+      args: ['--worker'],
       serialization: 'advanced',
       stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
     });

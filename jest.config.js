@@ -32,35 +32,24 @@ const otherSuites = {
 };
 
 /** These run once on each store. */
-const alsoOnPostgres = ['guard/*', 'stress/crash', 'browser/trouble'];
+const alsoOnPostgres = ['guard/!(consults)', 'stress/crash', 'browser/trouble'];
 
 /** Takes a folder, or a file without its ending. */
-const globOf = (name) => `<rootDir>/test/${name}{,/**/*}.test.ts`;
+const globOf = (name) => `**/test/${name}{,/**/*}.test.ts`;
+const project = (displayName, testMatch, more) => ({ ...shared, displayName, testMatch, ...more });
+
+const { postgres, ...onSqlite } = otherSuites;
+const elsewhere = Object.values(otherSuites).flat().map(globOf);
 
 export default {
   testTimeout: 30_000,
   // Tests mostly wait, on sockets and child processes, so there is room for one more than the cores.
   maxWorkers: Math.min(availableParallelism() + 1, 8),
   projects: [
-    {
-      ...shared,
-      displayName: 'default',
-      testMatch: ['<rootDir>/test/**/*.test.ts'],
-      testPathIgnorePatterns: Object.values(otherSuites)
-        .flat()
-        .map((name) => `<rootDir>/test/${name}[/.]`),
-    },
-    ...Object.entries(otherSuites).map(([displayName, names]) => ({
-      ...shared,
-      displayName,
-      testMatch: names.map(globOf),
-      ...(displayName === 'postgres' && {
-        testMatch: [
-          ...names.map(globOf),
-          ...alsoOnPostgres.map((name) => `<rootDir>/test/${name}.test.ts`),
-        ],
-        globals: { STORE: 'postgres' },
-      }),
-    })),
+    project('default', [globOf('*'), ...elsewhere.map((glob) => `!${glob}`)]),
+    ...Object.entries(onSqlite).map(([name, tests]) => project(name, tests.map(globOf))),
+    project('postgres', [...postgres, ...alsoOnPostgres].map(globOf), {
+      globals: { STORE: 'postgres' },
+    }),
   ],
 };

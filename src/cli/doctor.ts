@@ -11,7 +11,13 @@ import { checkAgent, checkAgents } from './doctor/agents.js';
 import { checkConsole } from './doctor/console.js';
 import { checkIdentity } from './doctor/identity.js';
 import { checkWildcards } from './doctor/routes.js';
-import { checkListener, checkPolicy, checkStore, checkUpstreams } from './doctor/services.js';
+import {
+  checkListener,
+  checkPolicy,
+  checkStore,
+  checkUpstreams,
+  checkWorkers,
+} from './doctor/services.js';
 import { readToken } from './doctor/stdin.js';
 
 export const command = new Command('doctor')
@@ -38,6 +44,7 @@ export const command = new Command('doctor')
       const authDispatcher = createAuthDispatcher(settings);
       const checks = [
         checkListener(settings),
+        Promise.resolve(checkWorkers(settings)),
         checkConsole(settings, dispatcher),
         Promise.resolve(checkWildcards(settings, table)),
         checkPolicy(settings),

@@ -1,10 +1,13 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
 import request from 'supertest';
+import { WebSocket, WebSocketServer } from 'ws';
 import { createGateway } from '../../src/gateway.js';
 import { bearer, holdRequest, KEY, OTHER_KEY, unlessHeld } from '../gateway/support.js';
-import { runCli } from '../support/cli.js';
+import { makeCertificates } from '../support/certificates.js';
+import { runCli, spawnCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { basicPolicy } from '../support/guarded.js';
 import { serve } from '../support/served.js';
@@ -86,12 +89,62 @@ test('workers are one gateway: in keys, metrics, reloads, a death and the drain'
   expect(lines.filter(({ route }) => route === 'unmatched')).toHaveLength(5);
 }, 60_000);
 
-test('a port that is taken is reported once, and ends every worker', async () => {
+test('workers serve TLS, WebSocket and metrics_listen, and --watch renews their certificate', async () => {
+  const [first, renewed] = [await makeCertificates(), await makeCertificates('Another')];
+  const upstream = await startRecorder();
+  new WebSocketServer({ server: upstream.server }).on('connection', (peer) =>
+    peer.on('message', (data) => peer.send(data)),
+  );
+  const { cert, key } = first.files;
+  const more = { tls: { cert, key }, metrics_listen: '127.0.0.1:0', shutdown_grace_ms: 200 };
+  const cwd = dirname(configOf(withKey(KEY, { ...more, upstream: { url: upstream.url } })));
+  expect((await runCli(['doctor'], { cwd })).stdout).toContain('ok    workers: ');
+
+  const { child, printed, exited } = spawnCli(['serve', '--watch'], { cwd });
+  const [, metricsUrl] = await printed(/"metricsUrl":"([^"]+)"/);
+  const [, url] = await printed(/"url":"([^"]+)"/);
+
+  /** One for each worker, by a ticket that either of them made. */
+  async function openSockets({ ca }) {
+    const asked = request(url).post('/_postern/tickets').ca(ca).set(bearer());
+    const { ticket } = (await asked.send({ path: '/ws' })).body;
+    const sockets = [0, 1].map(() => new WebSocket(`${url}/ws?postern_ticket=${ticket}`, { ca }));
+    await Promise.all(sockets.map((socket) => once(socket, 'open')));
+    return sockets;
+  }
+  const sockets = await openSockets(first);
+
+  writeFileSync(cert, renewed.cert);
+  writeFileSync(key, renewed.key);
+  await printed(/Reloaded/);
+  await expect(openSockets(first)).rejects.toThrow(/certificate/);
+  sockets.push(...(await openSockets(renewed)));
+  for (const socket of sockets) {
+    socket.send('still open');
+    expect(String((await once(socket, 'message'))[0])).toBe('still open');
+    await request(metricsUrl)
+      .get('')
+      .expect(/^postern_open_streams 4$/m);
+  }
+
+  child.kill('SIGTERM');
+  const endings = await Promise.all(sockets.map((socket) => once(socket, 'close')));
+  expect(endings.map(([code]) => code)).toEqual([1013, 1013, 1013, 1013]);
+  expect(await exited).toMatchObject({ code: 0, stderr: '' });
+}, 60_000);
+
+test('a Node that cannot require an ES module serves too', async () => {
+  const env = { NODE_OPTIONS: '--no-experimental-require-module' };
+  const { url } = await serve(configOf(withKey(KEY)), { env });
+  expect(await statuses(url, KEY)).toEqual([200]);
+});
+
+test.each(['listen', 'metrics_listen'])('a taken port in %s is reported once', async (key) => {
   const { host } = new URL((await startServer(() => {})).url);
-  const config = configOf(withKey(KEY, { listen: host }));
+  const config = configOf(withKey(KEY, { [key]: host }));
   const { code, stderr } = await runCli(['serve', '--config', config]);
   expect(code).toBe(2);
-  expect(stderr).toMatch(/^postern: listen: Cannot listen on .* Something else listens.*\n$/);
+  expect(stderr).toMatch(new RegExp(`^postern: ${key}: Cannot listen on .* Something else.*\\n$`));
 });
 
 test.each([
@@ -111,12 +164,17 @@ test.each([
     },
     ['limits.requests_per_minute', 'requests_per_minute of "GET /a"', 'max_in_flight of "GET /a"'],
   ],
-])('what workers cannot share is refused by name: %#', async (settings, names) => {
-  const config = configOf(withKey(KEY, settings));
-  const { code, stderr } = await runCli(['serve'], { cwd: dirname(config) });
-  expect(code).toBe(2);
-  for (const name of names) expect(stderr).toContain(name);
-});
+])(
+  'what workers cannot share is refused by name, and doctor says so: %#',
+  async (settings, names) => {
+    const config = configOf(withKey(KEY, settings));
+    const { code, stderr } = await runCli(['serve'], { cwd: dirname(config) });
+    expect(code).toBe(2);
+    const { stdout } = await runCli(['doctor'], { cwd: dirname(config) });
+    expect(stdout).toContain('FAIL  workers: ');
+    for (const name of names) for (const said of [stderr, stdout]) expect(said).toContain(name);
+  },
+);
 
 test('a gateway in a program of its own has no workers, and says so', async () => {
   await expect(createGateway({ workers: 2 })).rejects.toThrow('Only `postern serve` runs workers');

@@ -11,6 +11,7 @@ import { addressOf } from '../../core/upstream-address.js';
 import { connectOptions } from '../../http/outbound.js';
 import { MigrationDue, openStore } from '../../store/index.js';
 import type { Finding } from '../../testing/index.js';
+import { unshareable } from '../workers/plan.js';
 import { probe } from './probe.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -22,6 +23,13 @@ export async function checkListener({ tls }: Settings): Promise<Finding[]> {
     return `${tls.cert} and its key belong together`;
   });
   return [finding];
+}
+
+export function checkWorkers(settings: Settings): Finding[] {
+  if (settings.workers === 1) return [];
+  const faults = [...unshareable(settings)];
+  if (faults.length > 0) return [{ check: 'workers', result: 'fail', detail: faults.join('\n') }];
+  return [{ check: 'workers', result: 'ok', detail: 'they can share this set-up' }];
 }
 
 export async function checkPolicy({ guard, limits }: Settings): Promise<Finding[]> {

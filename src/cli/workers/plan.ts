@@ -32,7 +32,7 @@ export async function makePlan(
 }
 
 /** What lives in one process, and would be wrong if each worker had its own. */
-function* unshareable({ store, limits, route, mcp }: Settings): Generator<string> {
+export function* unshareable({ store, limits, route, mcp }: Settings): Generator<string> {
   const orOne = 'or set workers = 1.';
   if (store !== undefined && !store.startsWith('postgres://')) {
     yield `store: Workers cannot share SQLite, where the guard, sign-ins, conversations and assertions keep their state by default. Name a postgres:// store, ${orOne}`;

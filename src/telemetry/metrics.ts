@@ -1,5 +1,6 @@
-import { AggregatorRegistry, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { AggregatorRegistry, Gauge, Registry, type Metric } from 'prom-client';
 import type { Layer } from '../policy/types.js';
+import { Tally } from './tally.js';
 
 type Reading = () => number | Promise<number>;
 type GaugeName = 'open_cards' | 'open_streams';
@@ -28,12 +29,17 @@ const commonMethods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 
 
 export function createMetrics(): Metrics {
   const registry = new Registry();
-  const describe = (name: string, help: string, ...labelNames: string[]) => ({
+  const describe = (name: string, help: string) => ({
     name: `postern_${name}`,
     help,
-    labelNames,
     registers: [registry],
   });
+  function tally(name: string, help: string, labels: string[], bounds?: number[]): Tally {
+    const metric = new Tally(`postern_${name}`, help, labels, bounds);
+    // The registry needs only a name and `get`.
+    registry.registerMetric(metric as unknown as Metric);
+    return metric;
+  }
 
   const readings = new Map<GaugeName, Reading>();
   const gauge = (name: GaugeName, help: string) =>
@@ -51,22 +57,26 @@ export function createMetrics(): Metrics {
       },
     });
 
-  const requests = new Counter(
-    describe('requests_total', 'Requests that have ended.', 'route', 'method', 'status'),
-  );
-  const durations = new Histogram({
-    ...describe('request_duration_seconds', 'From the request to the end of its answer.', 'route'),
+  const requests = tally('requests_total', 'Requests that have ended.', [
+    'route',
+    'method',
+    'status',
+  ]);
+  const durations = tally(
+    'request_duration_seconds',
+    'From the request to the end of its answer.',
+    ['route'],
     buckets,
-  });
-  const fence = new Counter(describe('fence_total', 'What the fence answered.', 'outcome'));
-  const validateCalls = new Histogram({
-    ...describe('validate_duration_seconds', 'Calls to the validate service.', 'outcome'),
-    buckets,
-  });
-  const decisions = new Counter(
-    describe('decisions_total', 'What the guard decided.', 'outcome', 'layer'),
   );
-  const reloads = new Counter(describe('reloads_total', 'Reloads of the settings.', 'outcome'));
+  const fence = tally('fence_total', 'What the fence answered.', ['outcome']);
+  const validateCalls = tally(
+    'validate_duration_seconds',
+    'Calls to the validate service.',
+    ['outcome'],
+    buckets,
+  );
+  const decisions = tally('decisions_total', 'What the guard decided.', ['outcome', 'layer']);
+  const reloads = tally('reloads_total', 'Reloads of the settings.', ['outcome']);
   gauge('open_cards', 'Cards that wait for a person.');
   gauge('open_streams', 'Streams and WebSockets that are open.');
   new Gauge({
@@ -79,13 +89,13 @@ export function createMetrics(): Metrics {
   return {
     contentType: registry.contentType,
     request(route, method, status, seconds) {
-      requests.inc({ route, method: commonMethods.has(method) ? method : 'other', status });
-      durations.observe({ route }, seconds);
+      requests.add([route, commonMethods.has(method) ? method : 'other', status]);
+      durations.add([route], seconds);
     },
-    fence: (outcome) => fence.inc({ outcome }),
-    validateCall: (outcome, seconds) => validateCalls.observe({ outcome }, seconds),
-    decision: (outcome, layer) => decisions.inc({ outcome, layer: layer ?? 'none' }),
-    reload: (outcome) => reloads.inc({ outcome }),
+    fence: (outcome) => fence.add([outcome]),
+    validateCall: (outcome, seconds) => validateCalls.add([outcome], seconds),
+    decision: (outcome, layer) => decisions.add([outcome, layer ?? 'none']),
+    reload: (outcome) => reloads.add([outcome]),
     observe: (name, read) => void readings.set(name, read),
     render: () => registry.metrics(),
     sample: () => registry.getMetricsAsJSON(),

@@ -2,7 +2,7 @@ import corsHeaders from 'cors';
 import type { RequestHandler } from 'express';
 import { LRUCache } from 'lru-cache';
 import { originMatcher } from '../src/core/origins.js';
-import { headersSetBy, type FixedHeaders } from '../src/http/headers.js';
+import { DefaultHeaders } from '../src/http/default-headers.js';
 
 export interface CorsOptions {
   readonly origins?: readonly string[];
@@ -21,9 +21,9 @@ export function cors({ origins = [], credentials = false }: CorsOptions = {}): R
   const isListed = originMatcher(origins);
   const allowed = { origin: true, credentials, exposedHeaders, maxAge: PREFLIGHT_CACHE_SECS };
   // What the library says to an origin does not change, so it is asked once.
-  const readingHeaders = new LRUCache<string, FixedHeaders>({
+  const readingHeaders = new LRUCache<string, DefaultHeaders>({
     max: REMEMBERED_ORIGINS,
-    memoMethod: (origin) => headersSetBy(corsHeaders(allowed), { origin }),
+    memoMethod: (origin) => DefaultHeaders.setBy(corsHeaders(allowed), { origin }),
   });
 
   return function allowListedOrigins(req, res, next) {
@@ -37,10 +37,9 @@ export function cors({ origins = [], credentials = false }: CorsOptions = {}): R
         corsHeaders({ ...allowed, methods: [...new Set([...methods, method])] })(req, res, next);
         return;
       }
-      for (const { name, value } of readingHeaders.memo(origin)) {
-        if (name === 'vary' && res.hasHeader(name)) res.vary(value);
-        else res.setHeader(name, value);
-      }
+      const variesBy = res.getHeader('vary');
+      readingHeaders.memo(origin).giveTo(res);
+      if (variesBy !== undefined) res.setHeader('vary', variesBy).vary('Origin');
       next();
       return;
     }

@@ -1,6 +1,6 @@
 import type { RequestHandler } from 'express';
 import helmet from 'helmet';
-import { headersSetBy } from '../src/http/headers.js';
+import { DefaultHeaders } from '../src/http/default-headers.js';
 
 export interface SecurityHeadersOptions {
   /** Whether pages of other origins are meant to load what the gateway serves. */
@@ -9,7 +9,7 @@ export interface SecurityHeadersOptions {
 
 /** Helmet's headers do not depend on the request, so it runs once. */
 export function securityHeaders({ crossOrigin }: SecurityHeadersOptions): RequestHandler {
-  const headers = headersSetBy(
+  const headers = DefaultHeaders.setBy(
     helmet({
       // It would send the console's own scripts to an https:// address where nothing listens.
       contentSecurityPolicy: { directives: { upgradeInsecureRequests: null } },
@@ -18,7 +18,7 @@ export function securityHeaders({ crossOrigin }: SecurityHeadersOptions): Reques
   );
 
   return function setSecurityHeaders(_req, res, next) {
-    for (const { name, value } of headers) res.setHeader(name, value);
+    headers.giveTo(res);
     next();
   };
 }

@@ -1,10 +1,4 @@
-import {
-  IncomingMessage,
-  ServerResponse,
-  type IncomingHttpHeaders,
-  type OutgoingHttpHeader,
-} from 'node:http';
-import { Socket } from 'node:net';
+import type { OutgoingHttpHeader } from 'node:http';
 
 const hopByHop = new Set([
   'connection',
@@ -31,23 +25,6 @@ export function hopByHopTest(connection: string | string[] | undefined): (name: 
 /** The members of a comma-separated header. */
 export function tokensIn(list: string): string[] {
   return list.match(/[^\s,]+/g) ?? [];
-}
-
-export type FixedHeaders = readonly { readonly name: string; readonly value: string }[];
-
-type Middleware = (req: IncomingMessage, res: ServerResponse, next: () => void) => void;
-
-/** Runs a library's middleware on a sample request, to learn the headers that it would set. */
-export function headersSetBy(
-  middleware: Middleware,
-  headers: IncomingHttpHeaders = {},
-): FixedHeaders {
-  const sample = new ServerResponse(Object.assign(new IncomingMessage(new Socket()), { headers }));
-  middleware(sample.req, sample, () => undefined);
-  return Object.entries(sample.getHeaders()).map(([name, value]) => ({
-    name,
-    value: String(value),
-  }));
 }
 
 export function isEncoded(contentEncoding: OutgoingHttpHeader | undefined): boolean {

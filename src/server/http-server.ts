@@ -5,6 +5,7 @@ import { readKeyPair } from '../config/certificates.js';
 import type { Settings } from '../config/settings.js';
 import { formatAddress, parseListen } from '../core/address.js';
 import { ConfigError, messageOf } from '../core/errors.js';
+import { withDefaultHeaders } from '../http/default-headers.js';
 
 /** Longer than the 60 s of common load balancers, so that they are the ones to close. */
 const KEEP_ALIVE_MS = 75_000;
@@ -24,6 +25,7 @@ export function createHttpServer(app: Express, { tls, limits }: Settings): Serve
   // them. When it is the one that they already have, that costs nothing.
   class Request extends IncomingMessage {}
   class Response<R extends IncomingMessage> extends ServerResponse<R> {}
+  Object.assign(app.response, withDefaultHeaders);
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
   app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
 

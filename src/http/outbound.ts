@@ -5,7 +5,6 @@ import { Agent, EnvHttpProxyAgent, type Dispatcher } from 'undici';
 import { readCertificates } from '../config/certificates.js';
 import type { Settings } from '../config/settings.js';
 import { ConfigError } from '../core/errors.js';
-import { nextWriteBatch } from './write-batching.js';
 
 export interface ConnectOptions {
   readonly secureContext?: SecureContext;
@@ -93,61 +92,85 @@ export const isSuccess = (status: number) => status >= 200 && status < 300;
 
 /** Every call of the gateway's own: one small request and its reply. A redirect is not followed. */
 export function ask(dispatcher: Dispatcher, question: Question): Promise<Reply> {
-  const { url, method, headers, body, timeoutMs, maxBytes, repeatable = false } = question;
-  const request = { origin: url.origin, path: url.pathname + url.search, method, headers, body };
+  return new Promise((resolve, reject) => new Asking(dispatcher, question, resolve, reject).send());
+}
 
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let head: Omit<Reply, 'body'> = { status: 0, headers: {} };
-    let bytes = 0;
-    let attempts = 1;
-    let running: Dispatcher.DispatchController | undefined;
-    let failure: Error | undefined;
+class Asking implements Dispatcher.DispatchHandler {
+  readonly #timer: NodeJS.Timeout;
+  readonly #chunks: Buffer[] = [];
+  #status = 0;
+  #headers: IncomingHttpHeaders = {};
+  #bytes = 0;
+  #attempts = 0;
+  #running: Dispatcher.DispatchController | undefined;
+  #failure: Error | undefined;
 
-    const finish = () => {
-      clearTimeout(timer);
-      resolve({ ...head, body: Buffer.concat(chunks) });
-    };
-    const fail = (error: Error) => {
-      failure ??= error;
-      clearTimeout(timer);
-      reject(failure);
-    };
-    const abort = (why: string) => {
-      const error = new NoAnswer(why);
-      fail(error);
-      running?.abort(error);
-    };
-    const timer = setTimeout(abort, timeoutMs, `it took more than ${timeoutMs} ms`);
+  constructor(
+    private readonly dispatcher: Dispatcher,
+    private readonly question: Question,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (error: Error) => void,
+  ) {
+    const { timeoutMs } = question;
+    this.#timer = setTimeout(() => this.#abort(`it took more than ${timeoutMs} ms`), timeoutMs);
+  }
 
-    const handler: Dispatcher.DispatchHandler = {
-      onRequestStart(controller) {
-        running = controller;
-        if (failure) controller.abort(failure);
-      },
-      onResponseStart(_controller, status, replyHeaders) {
-        head = { status, headers: replyHeaders };
-        if (maxBytes > 0 || status < 200) return;
-        finish();
-        abort('its body is not wanted');
-      },
-      onResponseData(_controller, chunk) {
-        if (!isSuccess(head.status) && !question.readsRefusals) return;
-        bytes += chunk.length;
-        if (bytes > maxBytes) abort(`the reply is over the limit of ${maxBytes} bytes`);
-        else chunks.push(chunk);
-      },
-      onResponseEnd: finish,
-      onResponseError(_controller, error) {
-        running = undefined;
-        const mayRepeat = repeatable && !failure && head.status === 0 && isLostConnection(error);
-        if (mayRepeat && attempts++ < MAX_ATTEMPTS) setImmediate(send);
-        else fail(error);
-      },
-    };
-    const send = () => dispatcher.dispatch(request, handler);
-    void nextWriteBatch().then(send);
-  });
+  send(): void {
+    const { url, method, headers, body } = this.question;
+    const path = url.pathname + url.search;
+    this.#attempts++;
+    this.dispatcher.dispatch({ origin: url.origin, path, method, headers, body }, this);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#running = controller;
+    if (this.#failure) controller.abort(this.#failure);
+  }
+
+  onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders): void {
+    this.#status = status;
+    this.#headers = headers;
+    if (this.question.maxBytes > 0 || status < 200) return;
+    this.onResponseEnd();
+    this.#abort('its body is not wanted');
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    const { maxBytes, readsRefusals } = this.question;
+    if (!isSuccess(this.#status) && !readsRefusals) return;
+    this.#bytes += chunk.length;
+    if (this.#bytes > maxBytes) this.#abort(`the reply is over the limit of ${maxBytes} bytes`);
+    else this.#chunks.push(chunk);
+  }
+
+  onResponseEnd(): void {
+    clearTimeout(this.#timer);
+    this.resolve({ status: this.#status, headers: this.#headers, body: joined(this.#chunks) });
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.#running = undefined;
+    const isUnanswered = !this.#failure && this.#status === 0 && isLostConnection(error);
+    if (isUnanswered && this.question.repeatable && this.#attempts < MAX_ATTEMPTS) {
+      setImmediate(() => this.send());
+    } else this.#fail(error);
+  }
+
+  #abort(why: string): void {
+    const error = new NoAnswer(why);
+    this.#fail(error);
+    this.#running?.abort(error);
+  }
+
+  #fail(error: Error): void {
+    clearTimeout(this.#timer);
+    this.reject((this.#failure ??= error));
+  }
+}
+
+/** Most short answers come in one piece, which needs no copy. */
+export function joined(chunks: readonly Buffer[]): Buffer {
+  return chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
 }
 
 /** As when a request meets the upstream closing an idle connection. */

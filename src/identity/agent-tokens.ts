@@ -1,6 +1,6 @@
 import { principalKey, type Principal, type SessionEpoch } from '../core/principal.js';
 import type { KeyRing } from './key-ring.js';
-import type { Proof } from './principals.js';
+import { asAgent, type Proof } from './principals.js';
 import { TokenCache } from './token-cache.js';
 import { holdsOwnToken, readAgentToken, type AgentToken } from './tokens.js';
 import { invalidToken, type RequestFacts, type TokenVerifier, type Verified } from './verifier.js';
@@ -37,7 +37,7 @@ export function agentTokens(
     if (!now || principalKey(now.principal) !== principalKey(owner)) {
       throw invalidToken("agent token: its owner's credential no longer stands");
     }
-    const principal: Principal = { ...now.principal, actor: 'agent', agentOf: session };
+    const principal = asAgent(now.principal, session);
     return { principal, expiresAt, checkedAt: now.checkedAt, scopes: now.scopes };
   }
 

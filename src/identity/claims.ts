@@ -27,11 +27,12 @@ export function whyNotBearer(claims: Claims): string | undefined {
 
 /** RFC 8417: its members are named by URIs. */
 function isEventSet(events: unknown): boolean {
-  return Object.keys(Object(events) as object).some((name) => name.includes(':'));
+  return events != null && Object.keys(events).some((name) => name.includes(':'));
 }
 
 export function audiencesIn({ aud }: Claims): string[] {
-  return [aud].flat().filter((each) => typeof each === 'string');
+  if (Array.isArray(aud)) return aud.filter((each) => typeof each === 'string');
+  return typeof aud === 'string' ? [aud] : [];
 }
 
 /** Good only for choosing a verifier, or for trusting a token less. */

@@ -59,11 +59,11 @@ export function introspection(
     const claims = await claimsOf(token, request, ms);
     const why = whyNotBearer(claims) ?? whyNotBearer(unverifiedClaims(token));
     if (why) throw invalidToken(`${name} knows the token, but ${why}`);
-    const facts = { ...holderOf(claims, settings), verifier: 'introspect' };
+    const facts = { verifier: 'introspect', ...holderOf(claims, settings) };
     return {
-      ...reachOf(claims, settings),
       principal: principalOf(facts, { kind: 'service', token }),
       expiresAt: expiryOf(claims),
+      ...reachOf(claims, settings),
     };
   }
 

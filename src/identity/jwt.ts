@@ -51,11 +51,11 @@ export function jwtIssuers(
 
     const reach = reachOf(claims, issuer);
     const principal = principalOf(
-      { ...holderOf(claims, issuer), verifier: `jwt:${issuer.issuer}` },
+      { verifier: `jwt:${issuer.issuer}`, ...holderOf(claims, issuer) },
       { kind: 'jwt', issuer: issuer.issuer, signedWith: { alg, kid }, scopes: reach.scopes },
     );
     const { keys: checkedWith } = await checking;
-    const verified = { ...reach, principal, expiresAt: claims.expiresAt, issuer, checkedWith };
+    const verified = { principal, expiresAt: claims.expiresAt, issuer, checkedWith, ...reach };
     known.set(token, verified);
     return verified;
   }

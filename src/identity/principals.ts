@@ -1,4 +1,4 @@
-import type { Principal } from '../core/principal.js';
+import type { Actor, Principal, SessionEpoch } from '../core/principal.js';
 
 /** What a principal was admitted on: enough for its verifier to say later whether that still holds. */
 export type Proof = KeyProof | JwtProof | ServiceProof | LoginProof;
@@ -35,30 +35,53 @@ interface Facts extends Pick<Principal, 'id' | 'verifier' | 'email' | 'roles'> {
 
 export type PrincipalMaker = (facts: Facts, proof: Proof) => Principal;
 
-/** Beside each principal and not on it, since principals are shown to tools, consults and logs. */
-const proofs = new WeakMap<Principal, Proof>();
+/** Its proof is private, since principals are shown to tools, consults and logs. */
+class Admitted implements Principal {
+  readonly id: string;
+  readonly verifier: string;
+  readonly email: string | null;
+  readonly roles: readonly string[];
+  readonly actor: Actor;
+  readonly #proof: Proof | undefined;
+
+  constructor(facts: Facts, actor: Actor, proof: Proof | undefined) {
+    this.id = facts.id;
+    this.verifier = facts.verifier;
+    this.email = facts.email;
+    this.roles = facts.roles;
+    this.actor = actor;
+    this.#proof = proof;
+  }
+
+  static proofOf(principal: Principal): Proof | undefined {
+    return #proof in principal ? principal.#proof : undefined;
+  }
+}
 
 /** Ids and roles are compared exactly: `Human:ada` and ` human:ada` are agents. */
 export function principalMaker(humanRoles: readonly string[]): PrincipalMaker {
   const human = new Set(humanRoles);
-  return ({ id, verifier, email, roles, isMachine }, proof) => {
-    const looksHuman = id.startsWith('human:') || roles.some((role) => human.has(role));
-    const isHuman = proof.kind === 'login' || (looksHuman && !isMachine);
-    const principal: Principal = { id, verifier, email, roles, actor: isHuman ? 'human' : 'agent' };
-    proofs.set(principal, proof);
-    return principal;
+  return (facts, proof) => {
+    const looksHuman = facts.id.startsWith('human:') || facts.roles.some((role) => human.has(role));
+    const isHuman = proof.kind === 'login' || (looksHuman && !facts.isMachine);
+    return new Admitted(facts, isHuman ? 'human' : 'agent', proof);
   };
 }
 
 /** The same caller, by a credential that any proxied page can have the browser send. */
 export function asAmbient(principal: Principal): Principal {
-  const ambient: Principal = { ...principal, isAmbient: true };
-  const proof = proofs.get(principal);
-  if (proof) proofs.set(ambient, proof);
-  return ambient;
+  const copy = new Admitted(principal, principal.actor, proofOf(principal));
+  return Object.assign(copy, principal, { isAmbient: true } as const);
+}
+
+/** What acts for `owner`, in one session if that is given. */
+export function asAgent(owner: Principal, agentOf?: SessionEpoch): Principal {
+  const { isAmbient } = owner;
+  const agent = new Admitted(owner, 'agent', undefined);
+  return Object.assign(agent, isAmbient && { isAmbient }, agentOf && { agentOf });
 }
 
 /** None for the holder of an agent token, or of a token for an MCP mount. */
 export function proofOf(principal: Principal): Proof | undefined {
-  return proofs.get(principal);
+  return Admitted.proofOf(principal);
 }

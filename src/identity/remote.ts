@@ -4,6 +4,7 @@ import { RECHECKS, Turns } from './turns.js';
 import { authUnavailable, type RequestFacts, type Verified } from './verifier.js';
 
 const MAX_WAITING = 4096;
+const CALLS_A_MAP = 1024;
 
 export interface RemoteSettings {
   readonly timeout_ms: number;
@@ -29,36 +30,39 @@ export function remoteVerifier<Answer extends Verified>(
   metrics: RemoteMetrics | undefined,
 ): (token: string, request: RequestFacts) => Answer | Promise<Answer> {
   const turns = new Turns(settings.max_in_flight, MAX_WAITING);
-  const inFlight = new Map<string, Promise<Answer>>();
+  let inFlight = new Map<string, Promise<Answer>>();
+  let calls = 0;
   const admitted = new TokenCache<{ verified: Answer; checkedAt: number; expiresAt: number }>();
 
+  async function waitForTurn({ maxAgeMs, sender }: RequestFacts): Promise<void> {
+    if (await turns.wait(maxAgeMs === undefined ? (sender?.ip ?? '') : RECHECKS)) return;
+    throw authUnavailable(`${MAX_WAITING} checks wait for ${service.name} (max_in_flight)`);
+  }
+
   /** The wait for a turn and the call share one time-out. */
-  async function askInTurn(token: string, request: RequestFacts, startedAt: number) {
-    if (!turns.takeIfFree()) {
-      const lane = request.maxAgeMs === undefined ? (request.sender?.ip ?? '') : RECHECKS;
-      if (!(await turns.wait(lane))) {
-        throw authUnavailable(`${MAX_WAITING} checks wait for ${service.name} (max_in_flight)`);
-      }
-    }
-    try {
-      const leftMs = Math.ceil(startedAt + settings.timeout_ms - performance.now());
-      // Under overload, calls with hardly any time left would take every turn and all time out.
-      if (leftMs >= settings.timeout_ms / 2) return await service.ask(token, request, leftMs);
-      throw authUnavailable(`${service.name} had max_in_flight calls open for too long`);
-    } finally {
-      turns.giveBack();
-    }
+  function timeLeft(startedAt: number): number {
+    const leftMs = Math.ceil(startedAt + settings.timeout_ms - performance.now());
+    // Under overload, calls with hardly any time left would take every turn and all time out.
+    if (leftMs >= settings.timeout_ms / 2) return leftMs;
+    throw authUnavailable(`${service.name} had max_in_flight calls open for too long`);
   }
 
   async function verify(check: string, token: string, request: RequestFacts): Promise<Answer> {
     const checkedAt = performance.now();
     const seconds = () => (performance.now() - checkedAt) / 1000;
+    let hasTurn = false;
     try {
-      const verified = { ...(await askInTurn(token, request, checkedAt)), checkedAt };
+      const mustWait = !turns.takeIfFree();
+      if (mustWait) await waitForTurn(request);
+      hasTurn = true;
+      const timeoutMs = mustWait ? timeLeft(checkedAt) : settings.timeout_ms;
+      const verified = Object.assign(await service.ask(token, request, timeoutMs), { checkedAt });
       metrics?.validateCall('admitted', seconds());
       const keepMs = Math.max(settings.cache_ms, request.maxAgeMs ?? 0);
-      const expiresAt = Math.min(Date.now() + keepMs, verified.expiresAt ?? Infinity);
-      if (keepMs > 0) admitted.set(check, { verified, checkedAt, expiresAt });
+      if (keepMs > 0) {
+        const expiresAt = Math.min(Date.now() + keepMs, verified.expiresAt ?? Infinity);
+        admitted.set(check, { verified, checkedAt, expiresAt });
+      }
       return verified;
     } catch (error) {
       const isRejected = asRefusal(error).code === 'invalid_token';
@@ -66,7 +70,11 @@ export function remoteVerifier<Answer extends Verified>(
       if (isRejected) admitted.delete(check);
       throw error;
     } finally {
+      if (hasTurn) turns.giveBack();
       inFlight.delete(check);
+      // Once one of a Map's tables is old, each that follows it outlives the young collections, with
+      // all that it held. A copy ends that line.
+      if (++calls % CALLS_A_MAP === 0) inFlight = new Map(inFlight);
     }
   }
 

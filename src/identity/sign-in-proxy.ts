@@ -17,7 +17,7 @@ export function isAddedByProxy(headers: IncomingHttpHeaders, principal: Principa
   // Without TLS and off loopback, browsers mark a navigation only in the second way.
   const isNavigation =
     headers['sec-fetch-mode'] === 'navigate' || 'upgrade-insecure-requests' in headers;
-  if (!isNavigation && !isFromBrowser(headers)) return false;
+  if (!isNavigation && (behindProxy.isEmpty || !isFromBrowser(headers))) return false;
   if (!/^bearer\b/i.test(headers.authorization ?? '')) return false;
 
   const key = `${headers.host ?? ''} ${principalKey(principal)}`;

@@ -7,6 +7,10 @@ const MAX_KEY_CHARACTERS = 16 * 1024 * 1024;
 export class TokenCache<T extends { readonly expiresAt: number }> {
   #entries: LRUCache<string, { entry: T; staleAt: number }> | undefined;
 
+  get isEmpty(): boolean {
+    return !this.#entries?.size;
+  }
+
   get(key: string): T | undefined {
     const kept = this.#entries?.get(key);
     const isLive = kept && Date.now() < kept.entry.expiresAt && performance.now() < kept.staleAt;

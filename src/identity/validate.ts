@@ -38,9 +38,9 @@ export function validateService(
     const why = whyNotBearer(claims) ?? whyNotBearer({ cnf });
     if (why) throw invalidToken(`${name} admits the token, but ${why}`);
 
-    const { user } = reply;
-    const roles = hasMap ? mapRoles(user.roles, settings.role_map) : user.roles;
-    const facts = { ...user, roles, verifier: 'validate' };
+    const { id, email, roles: given } = reply.user;
+    const roles = hasMap ? mapRoles(given, settings.role_map) : given;
+    const facts = { id, email, roles, verifier: 'validate' };
     return {
       principal: principalOf(facts, { kind: 'service', token, resourceId }),
       audiences: [...audiencesIn(claims), ...audiencesIn({ aud })],

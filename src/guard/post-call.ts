@@ -2,6 +2,7 @@ import { asRefusal, Refusal } from '../core/errors.js';
 import { stringifyJson } from '../core/json.js';
 import type { Principal } from '../core/principal.js';
 import { admit, outputConsult, rememberResult, sanitizedBody, settle } from '../policy/index.js';
+import type { Outcome } from '../policy/types.js';
 import type { RecordDraft } from '../store/types.js';
 import { consult } from './consults/index.js';
 import { withheld } from './refusals.js';
@@ -25,22 +26,18 @@ export class PostCall {
   }
 
   async after(release: Release, { outcome, parts }: ToolResult): Promise<void> {
-    if (release.holdResult) {
-      await this.derive(release, { outcome });
-      return;
-    }
-    await this.#settle(release, { outcome }, undefined).catch(ran);
-    if (release.passage.brings) await this.#admit(release).catch(ran);
-    await this.#remember(release, { outcome, parts })?.catch(ran);
+    if (release.holdResult) await this.derive(release, { outcome });
+    else await this.#end(release, { outcome, parts });
   }
 
   async derive(release: Release, result: ToolResult): Promise<string> {
+    const { outcome } = result;
     const derived = await this.#sanitize(release, result);
-    const refusal = derived instanceof Refusal ? derived : undefined;
-    await this.#settle(release, result, refusal).catch(ran);
-    if (derived instanceof Refusal) throw derived;
-    if (release.passage.brings) await this.#admit(release).catch(ran);
-    await this.#remember(release, { outcome: result.outcome, parts: [derived] })?.catch(ran);
+    if (derived instanceof Refusal) {
+      await this.#settle(release, outcome, derived)?.catch(ran);
+      throw derived;
+    }
+    await this.#end(release, { outcome, parts: [derived] });
     return derived;
   }
 
@@ -85,7 +82,20 @@ export class PostCall {
     return withheld(`the sanitizer ${sanitizer} gave no answer`);
   }
 
-  async #settle(release: Release, { outcome }: ToolResult, refusal: Refusal | undefined) {
+  /** Stores how the call went, and what the session learns from a result that may leave. */
+  async #end(release: Release, result: ToolResult): Promise<void> {
+    try {
+      const settling = this.#settle(release, result.outcome);
+      if (settling) await settling;
+      if (release.passage.brings) await this.#admit(release);
+      if (release.passage.evidence) await this.#remember(release, result);
+    } catch (error) {
+      ran(error);
+    }
+  }
+
+  /** Gives a promise only if the outcome must be committed before anybody hears of it. */
+  #settle(release: Release, outcome: Outcome, refusal?: Refusal): Promise<unknown> | undefined {
     const { store } = this.options;
     const { callId, passage, lease, session } = release;
     const record: RecordDraft = {
@@ -100,9 +110,9 @@ export class PostCall {
     };
     if (lease !== 'shared' && passage.effects.length === 0) {
       store.recordLater(session.id, record, lease === 'own' ? callId : undefined);
-      return;
+      return undefined;
     }
-    await store.update(
+    return store.update(
       session.id,
       (current, held) => {
         if (!current || (lease === 'shared' && !held)) throw noSuchCall();

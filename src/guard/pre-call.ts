@@ -51,11 +51,16 @@ function callRule(attempt: Attempt, toolCall: ToolCall): Rule<RunnableRelease> {
 
   const rule: Rule<RunnableRelease> = (edit, rules) => {
     const { state, session } = edit;
-    const grants = attempt.lastingGrants?.concat(state.grants) ?? state.grants;
+    const grants = attempt.lastingGrants?.concat(state.grants);
     const decision =
       last?.session === edit.session && last.rules === rules
         ? last.decision
-        : decide(rules.policy, { ...state, grants }, attempt.callUnder(rules), attempt.answers);
+        : decide(
+            rules.policy,
+            grants ? { ...state, grants } : state,
+            attempt.callUnder(rules),
+            attempt.answers,
+          );
     last = decision.outcome === 'release' ? { session: edit.session, rules, decision } : undefined;
 
     if (decision.outcome === 'ask' && session.workspace && !attempt.lastingGrants) {

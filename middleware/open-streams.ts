@@ -29,13 +29,12 @@ export function watchStreams({
   return function watchStream(req, res, next) {
     const request = contextOf(req);
     const caller = request.admission && callerKey(request.admission.principal);
-    if (caller && openStreams.countOf(caller) >= maxOpen) {
-      const detail = `This caller is at its limit of ${maxOpen} open requests and streams (principal_requests).`;
-      next(new Refusal('rate_limited', detail, { retryAfterSecs: 1 }));
+    if (openStreams.watch({ res, request, caller, recheckMs, end }, maxOpen)) {
+      next();
       return;
     }
-    openStreams.watch({ res, request, caller, recheckMs, end });
-    next();
+    const detail = `This caller is at its limit of ${maxOpen} open requests and streams (principal_requests).`;
+    next(new Refusal('rate_limited', detail, { retryAfterSecs: 1 }));
   };
 }
 

@@ -11,8 +11,13 @@ export interface Watched {
   readonly end: (res: ServerResponse, refusal: Refusal) => void;
 }
 
+interface Count {
+  open: number;
+}
+
 interface Watch {
   readonly stream: Watched;
+  readonly count: Count | undefined;
   dueAt: number;
   afterOutage: boolean;
   /** Once its credential has expired, the last moment at which it had not. */
@@ -31,27 +36,27 @@ export class OpenStreams {
   // Not a Set: under churn its discarded tables keep finished requests alive until a full
   // garbage collection, which slows every request.
   readonly #watches: Watch[] = [];
-  readonly #counts = new Map<string, { open: number }>();
+  readonly #counts = new Map<string, Count>();
   #sweeper: NodeJS.Timeout | undefined;
 
   get size(): number {
     return this.#open().length;
   }
 
-  countOf(caller: string): number {
-    return this.#counts.get(caller)?.open ?? 0;
-  }
-
-  watch(stream: Watched): void {
-    const { res, request } = stream;
-    if (res.destroyed) return;
+  /** False, and it is not watched, if its caller has `maxOpen` already. */
+  watch(stream: Watched, maxOpen = Infinity): boolean {
+    const { res, request, caller } = stream;
+    const count = caller === undefined ? undefined : this.#countOf(caller);
+    if (count && count.open >= maxOpen) return false;
+    if (res.destroyed) return true;
     const dueAt = (request.standing?.checkedAt ?? performance.now()) + stream.recheckMs;
     const position = this.#watches.length;
-    const watch = { stream, dueAt, afterOutage: false, asOf: undefined, position };
+    const watch = { stream, count, dueAt, afterOutage: false, asOf: undefined, position };
     this.#watches.push(watch);
-    this.#count(stream, 1);
+    if (count) count.open++;
     res.on('close', () => this.#remove(watch));
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    return true;
   }
 
   endAll(refusal: Refusal): void {
@@ -64,11 +69,10 @@ export class OpenStreams {
     this.#sweeper = undefined;
   }
 
-  #count({ caller }: Watched, change: number): void {
-    if (caller === undefined) return;
-    const count = this.#counts.get(caller);
-    if (count) count.open += change;
-    else this.#counts.set(caller, { open: change });
+  #countOf(caller: string): Count {
+    let count = this.#counts.get(caller);
+    if (!count) this.#counts.set(caller, (count = { open: 0 }));
+    return count;
   }
 
   #open(): Watch[] {
@@ -120,7 +124,7 @@ export class OpenStreams {
 
   #remove(watch: Watch): boolean {
     if (this.#watches[watch.position] !== watch) return false;
-    this.#count(watch.stream, -1);
+    if (watch.count) watch.count.open--;
     const last = this.#watches.pop();
     if (last && last !== watch) {
       last.position = watch.position;

@@ -70,7 +70,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
   #unreadBytes = 0;
   #ended = false;
   #failure: Refusal | undefined;
-  #wake: (() => void) | undefined;
+  #waiter: (() => void) | undefined;
 
   constructor(
     private readonly request: UpstreamRequest,
@@ -78,7 +78,6 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
   ) {}
 
   async start(): Promise<Answer> {
-    await nextWriteBatch();
     if (isOver(this.res)) this.#abandon();
     else {
       this.res.on('close', () => this.#abandon());
@@ -128,7 +127,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     this.headers = headers;
     // These have no body, but undici fails one that gives a Content-Length.
     if (status === 204 || status === 304) this.onResponseEnd();
-    this.#wake?.();
+    this.#wake();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -136,14 +135,14 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     this.#unread.push(chunk);
     this.#unreadBytes += chunk.length;
     if (this.#unreadBytes >= MAX_UNREAD_BYTES) controller.pause();
-    this.#wake?.();
+    this.#wake();
   }
 
   onResponseEnd(_?: unknown, trailers?: IncomingHttpHeaders): void {
     this.trailers = trailers;
     this.#ended = true;
     this.#releaseBody();
-    this.#wake?.();
+    this.#wake();
   }
 
   onResponseError(_: unknown, error: Error): void {
@@ -193,7 +192,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     this.#failure ??=
       error instanceof Refusal ? error : new UpstreamFailure(error, this.#controller !== undefined);
     this.#releaseBody();
-    this.#wake?.();
+    this.#wake();
   }
 
   #releaseBody(): void {
@@ -202,6 +201,12 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
 
   #news(): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
-    return new Promise((resolve) => (this.#wake = resolve));
+    return new Promise((resolve) => (this.#waiter = resolve));
+  }
+
+  /** Node is told of each promise that is resolved twice, which is slow. */
+  #wake(): void {
+    this.#waiter?.();
+    this.#waiter = undefined;
   }
 }

@@ -91,7 +91,8 @@ function roleList(roles: readonly string[], { settings }: Upstream): string | un
   return list.length <= settings.roles_bytes ? list : undefined;
 }
 
-const encodeRole = (role: string) => encode(role).replaceAll(',', '%2C');
+const encodeRole = (role: string) =>
+  role.includes(',') ? encode(role).replaceAll(',', '%2C') : encode(role);
 const plainValue = /^[!-$&-~]*$/;
 
 /** `%` itself and outer spaces too, or two ids could arrive as one. */

@@ -119,7 +119,8 @@ export interface Tables {
 export type Db = Kysely<Tables>;
 
 /** An id as its column holds it: escaped as in JSON, so that no two ids are stored alike. */
-export const keyOf = (id: string): string => JSON.stringify(id).slice(1, -1);
+export const keyOf = (id: string): string =>
+  /^[\w-]*$/.test(id) ? id : JSON.stringify(id).slice(1, -1);
 export const idOf = (key: string): string => JSON.parse(`"${key}"`) as string;
 
 /** A digest, for an issuer and a subject together may be longer than an index allows. */

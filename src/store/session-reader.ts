@@ -11,7 +11,7 @@ const MAX_CACHED_LENGTH = 16 * 1024 * 1024;
 
 /** Reads committed sessions: those asked for in one turn of the event loop share a query. */
 export class SessionReader {
-  /** By key. Only the sole writer of a store can know that what it keeps is the latest. */
+  /** Only the sole writer of a store can know that what it keeps is the latest. */
   readonly #cache: LRUCache<string, Session> | undefined;
   readonly #wanted = new Map<string, Promise<Session | undefined>>();
   #bodies: Promise<Map<string, string>> | undefined;
@@ -26,11 +26,10 @@ export class SessionReader {
   }
 
   read(id: string): Session | Promise<Session | undefined> {
-    const key = keyOf(id);
-    const cached = this.#cache?.get(key);
+    const cached = this.#cache?.get(id);
     if (cached) return cached;
-    let wanted = this.#wanted.get(key);
-    if (!wanted) this.#wanted.set(key, (wanted = orUnavailable(this.#load(key))));
+    let wanted = this.#wanted.get(id);
+    if (!wanted) this.#wanted.set(id, (wanted = orUnavailable(this.#load(id))));
     return wanted;
   }
 
@@ -38,22 +37,22 @@ export class SessionReader {
     if (!changed) return this.#cache?.clear();
     for (const draft of changed) {
       if (draft.replaced)
-        this.#cache?.set(draft.key, draft.session, { size: draft.row?.body.length });
+        this.#cache?.set(draft.id, draft.session, { size: draft.row?.body.length });
     }
   }
 
-  async #load(key: string): Promise<Session | undefined> {
-    const body = (await (this.#bodies ??= this.#fetchWanted())).get(key);
+  async #load(id: string): Promise<Session | undefined> {
+    const body = (await (this.#bodies ??= this.#fetchWanted())).get(keyOf(id));
     if (body === undefined) return undefined;
     const session = JSON.parse(body) as Session;
     // An entry that came meanwhile is from a commit, and at least as new.
-    if (!this.#cache?.has(key)) this.#cache?.set(key, session, { size: body.length });
+    if (!this.#cache?.has(id)) this.#cache?.set(id, session, { size: body.length });
     return session;
   }
 
   async #fetchWanted(): Promise<Map<string, string>> {
     await nextTurn();
-    const keys = [...this.#wanted.keys()];
+    const keys = [...this.#wanted.keys()].map(keyOf);
     // Whoever asks from now on must not be given the answer to a query sent before they asked.
     this.#wanted.clear();
     this.#bodies = undefined;

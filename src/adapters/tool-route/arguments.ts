@@ -37,6 +37,7 @@ interface Body {
 
 export const FORM = 'application/x-www-form-urlencoded';
 const formMediaType = /^application\/x-www-form-urlencoded\s*(;\s*charset="?utf-?8"?\s*)?$/i;
+const noFields: Fields = {};
 const noBody: Body = { kind: 'none', text: '', arguments: {} };
 
 async function readBody(
@@ -63,7 +64,7 @@ async function readBody(
 }
 
 function parseFields(text: string, place: 'query' | 'form'): Fields {
-  if (text === '') return {};
+  if (text === '') return noFields;
   try {
     // URLSearchParams would put U+FFFD for what it cannot decode, and so change the argument.
     decodeURIComponent(text);
@@ -81,6 +82,7 @@ function parseFields(text: string, place: 'query' | 'form'): Fields {
 
 /** Spelled anew, so that no parser finds in them anything but the checked values. */
 export function writeFields(fields: Fields): string {
+  if (fields === noFields) return '';
   const pairs = Object.entries(fields).flatMap(([name, values]) =>
     [values].flat().map((value): [string, string] => [name, value]),
   );
@@ -122,6 +124,7 @@ function mergeArguments(places: Places): JsonObject {
 /** What a server may find under other names than the policy sees: `a` in `a[]=1` or `[{"a":1}]`. */
 export function nestedArguments(places: Places, args: JsonObject): JsonObject | undefined {
   const { kind, arguments: inBody } = places.body;
+  if (places.query === noFields && kind === 'object') return undefined;
   const items = kind === 'value' ? [inBody.body].flat().filter(isJsonObject) : [];
   const members = fieldNames(places)
     .filter((name) => name.includes('['))
@@ -183,7 +186,7 @@ function givenTwice(name: string): Refusal {
   return new Refusal('bad_request', `The argument ${JSON.stringify(name)} is given twice.`);
 }
 
-interface ToolAddress {
+export interface ToolAddress {
   readonly tool: string;
   /** Names the way in, such as `/tools/{name}`. */
   readonly route: string;

@@ -10,7 +10,7 @@ import { leadBack } from '../../proxy/redirects.js';
 import { addGatewayHeaders, addUnlessOwn } from '../../proxy/request-headers.js';
 import { routeEntry, type Entry } from '../../routes/entries.js';
 import { fill, namesIn, Pattern, REST, type Params } from '../../routes/pattern.js';
-import { proxiedTo, type Endpoint } from '../../routes/route.js';
+import { proxiedTo, type Endpoint, type RouteMatch } from '../../routes/route.js';
 import { escapeDots, isDotSegment, stemsOf } from '../../routes/spellings.js';
 import type { Handler, Services, WayIn } from '../way-in.js';
 import {
@@ -20,6 +20,7 @@ import {
   readToolCall,
   writeFields,
   type Places,
+  type ToolAddress,
 } from './arguments.js';
 import { runTool } from './result.js';
 
@@ -80,17 +81,28 @@ function toolHandler(
   const { limits } = settings;
   const publicPath = publicPathOf(settings.public_url);
 
-  return async function callTool(req, res, { endpoint: target, match }) {
+  // The route table gives the same match for each call of a tool.
+  const addresses = new WeakMap<RouteMatch, ToolAddress>();
+
+  function addressOf(match: RouteMatch, target: ToolEndpoint): ToolAddress {
     const { params } = match;
     const isArgument = ([name]: [string, string]) => !target.nameParams.includes(name);
-    const route = target.path.pathWith(params);
-    const { call, places } = await readToolCall(req, res, {
+    const address = {
       tool: fill(target.name, (name) => params[name]),
-      route,
+      route: target.path.pathWith(params),
       params: Object.fromEntries(Object.entries(params).filter(isArgument)),
       limits,
-    });
-    requireOneReading(policy, target, params, call);
+    };
+    addresses.set(match, address);
+    return address;
+  }
+
+  return async function callTool(req, res, { endpoint: target, match }) {
+    const { params } = match;
+    const address = addresses.get(match) ?? addressOf(match, target);
+    const { route } = address;
+    const { call, places } = await readToolCall(req, res, address);
+    if (route.includes('.')) requireOneReading(policy, target, params, call);
     requireNothingNested(policy, call, places);
     const release = await guard.before(call);
 
@@ -101,7 +113,8 @@ function toolHandler(
 
       const upstream = upstreams.get(target.upstream);
       const headers: string[] = [];
-      await addGatewayHeaders(headers, req, upstream, keyRing);
+      const signing = addGatewayHeaders(headers, req, upstream, keyRing);
+      if (signing) await signing;
       addUnlessOwn(headers, upstream, 'accept-encoding', 'identity');
       const type = body.kind === 'form' ? FORM : 'application/json';
       if (body.text) addUnlessOwn(headers, upstream, 'content-type', type);

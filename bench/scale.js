@@ -2,8 +2,10 @@
 //   npm run build && node bench/scale.js [CASE…]
 // With POSTERN_TEST_POSTGRES, as under .ci/postgres, the cases on a store also run on PostgreSQL.
 import { printTable } from './harness/report.js';
+import { lasting, pins, rest, sources, stdio } from './scale/calls.js';
 import { keys, routes, tools } from './scale/configs.js';
 import { objects, text, transfer } from './scale/payloads.js';
+import { conversations, people } from './scale/people.js';
 import { cards, grants, messages, records } from './scale/sessions.js';
 import { sqlite, stores } from './scale/stores.js';
 
@@ -11,7 +13,10 @@ import { sqlite, stores } from './scale/stores.js';
  * A case has two sizes, and gives its figures at one size by name. A figure is a number, or a `value`
  * in CPU time with the time by the `clock`, which alone shows the work of a disk or a database server.
  */
-const cases = { routes, keys, tools, text, objects, transfer, records, cards, grants, messages };
+const cases = {
+  ...{ routes, keys, tools, text, objects, transfer, people, conversations },
+  ...{ records, cards, grants, messages, lasting, sources, pins, stdio, rest },
+};
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !Object.hasOwn(cases, name));

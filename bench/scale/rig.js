@@ -76,7 +76,11 @@ class Gateway {
   async send(path, { token = KEY, headers, body } = {}) {
     const answer = await request(this.server.url + path, {
       method: body ? 'POST' : 'GET',
-      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        'content-type': 'application/json',
+        ...headers,
+      },
       body,
     });
     if (answer.statusCode !== 200) assert.fail(`${path}: ${await answer.body.text()}`);

@@ -143,11 +143,11 @@ export const cards = {
     }),
 };
 
-async function grant(gateway, id, call) {
+export async function grant(gateway, id, call, how = { always: 'call' }) {
   const { client } = gateway;
   await raise(gateway, call);
   const [card] = (await client.listPendingCards(id)).pending;
-  await client.decideCard(id, card.id, { allow: true, subject: card.subject, always: 'call' });
+  await client.decideCard(id, card.id, { allow: true, subject: card.subject, ...how });
   await toolRoute(gateway, call);
 }
 

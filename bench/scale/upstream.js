@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 
 const MEGABYTE = Buffer.alloc(1e6, 'lorem ipsum ');
 
@@ -12,9 +13,18 @@ export async function countBytes(stream) {
   return bytes;
 }
 
+/** By path: what a case has it answer instead, given the request's body. */
+export const answers = new Map();
+
 /** Says what reached it, in a form that is also an MCP result; or sends as many `?megabytes` as asked. */
 const server = createServer(async (req, res) => {
   const { url, headers } = req;
+  if (answers.has(url)) {
+    const answer = answers.get(url)(await text(req));
+    const isEvents = typeof answer === 'string';
+    res.setHeader('content-type', isEvents ? 'text/event-stream' : 'application/json');
+    return res.end(isEvents ? answer : JSON.stringify(answer));
+  }
   const bytes = await countBytes(req);
   const size = new URL(url, 'http://upstream').searchParams.get('megabytes');
   if (size) return megabytes(Number(size)).pipe(res);

@@ -51,28 +51,31 @@ export const sources = {
     const fetch = { name: 'mcp/files/fetch', risk: 'safe' };
     const send = tool('send', { requires: { trust: 'trusted' }, sources: { to: ['user'] } });
     const page = { text: words(count, 'page') };
-    answers.set('/tools/fetch', () => page);
+    answers.set('/tools/fetch', () => page).set('/tools/read', () => page);
 
-    async function session(gateway) {
+    async function reads(gateway, label) {
       const { id, agentToken: token } = await gateway.client.openSession({ hicAware: true });
-      const read = async () =>
-        assert.deepEqual(await gateway.json('/tools/fetch', { token, body: '{}' }), page);
-      return { id, token, read };
+      const read = (name) => async () =>
+        assert.deepEqual(await gateway.json(`/tools/${name}`, { token, body: '{}' }), page);
+      const pace = { warmUp: 400, rounds: 3 };
+      const figures = {
+        [`a trusted read, ${label}, CPU µs`]: await gateway.each(read('read'), pace),
+        [`an untrusted read, ${label}, CPU µs`]: await gateway.each(read('fetch'), pace),
+      };
+      return { id, token, figures };
     }
-    const without = await withGateway({ tools: [fetch], store }, async (gateway) => ({
-      'an untrusted read, with no `sources`, CPU µs': await gateway.each(
-        (await session(gateway)).read,
-        WARM,
-      ),
-    }));
-    return withGateway({ tools: [fetch, send], store }, async (gateway) => {
-      const { id, token, read } = await session(gateway);
+    const tools = [tool('read'), fetch];
+    const without = await withGateway({ tools, store }, async (gateway) => {
+      return (await reads(gateway, 'with no `sources`')).figures;
+    });
+    return withGateway({ tools: [...tools, send], store }, async (gateway) => {
+      const { id, token, figures } = await reads(gateway, 'remembered');
       const prompt = `Write to bob@partner.example. ${words(count, 'said')}`;
       const args = '{"to":"bob@partner.example"}';
       return {
         ...without,
+        ...figures,
         'a prompt, CPU µs': await gateway.each(() => gateway.client.addPrompt(id, prompt)),
-        'an untrusted read, CPU µs': await gateway.each(read, { rounds: 3 }),
         'a call whose value has a source, CPU µs': await gateway.each(
           () => toolRoute(gateway, { name: 'send', args, token }),
           { rounds: 4 },

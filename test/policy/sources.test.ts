@@ -6,7 +6,7 @@ import {
   rememberPrompt,
   rememberResult,
 } from '../../src/policy/index.js';
-import { MAX_TOKENS } from '../../src/policy/sources/memory.js';
+import { MAX_TOKENS, Recall } from '../../src/policy/sources/memory.js';
 import { authority, gist, HITL, policyOf, Session, tool } from './support.js';
 
 const afterTaint = 'requires = { trust = "trusted" }';
@@ -356,4 +356,20 @@ describe('a mail domain, and blank lists of readers', () => {
     session.call('read');
     expect(gist(session.call('send', args))).toBe(expected);
   });
+});
+
+test('a digest is found only whole and in its place, by the first search and by the hundredth', () => {
+  const { key, sightings } = rememberPrompt({ key: 'k', sightings: [] }, 'bob');
+  const [{ digests: bob }] = sightings;
+  const recall = new Recall({
+    key,
+    sightings: [
+      { kind: 'user', digests: `0000${bob}0000` },
+      { kind: 'output', digests: bob },
+      { kind: 'user', digests: `0000${bob}0000${bob}` },
+    ],
+  });
+  for (let searches = 0; searches < 100; searches++) {
+    expect([recall.placeOf('user', 'bob'), recall.has('trusted', 'bob')]).toEqual([2, false]);
+  }
 });

@@ -1,7 +1,15 @@
 import { digest } from '../../core/digest.js';
 import { isJsonObject, membersAsText, type Json, type JsonObject } from '../../core/json.js';
 import type { Evidence, Memory, Sighting } from '../types.js';
-import { asOneToken, isPair, partsOf, skeleton, tokensIn, tokensNeeded } from './tokens.js';
+import {
+  asOneToken,
+  isOnePart,
+  isPair,
+  partsOf,
+  skeleton,
+  tokensIn,
+  tokensNeeded,
+} from './tokens.js';
 
 // Each function here returns the memory that it was given when nothing is new, which saves a write.
 
@@ -17,10 +25,14 @@ const ROOM = MAX_TOKENS * DIGEST_LENGTH;
 /** What a sighting takes besides its digests and its tool's name. */
 const OVERHEAD = 48;
 
-/** A memory, indexed for looking tokens up. */
+/** Indexing a kind takes about as long as this many searches of it. Most calls make a few. */
+const SEARCHES_BEFORE_INDEX = 32;
+
+/** A memory, for looking tokens up. */
 export class Recall {
   readonly #memory: Memory;
-  readonly #digests = new Map<Kind, Map<string, number>>();
+  readonly #indexes = new Map<Kind, Map<string, number>>();
+  #searches = 0;
 
   constructor(memory: Memory = { key: '', sightings: [] }) {
     this.#memory = memory;
@@ -32,14 +44,22 @@ export class Recall {
 
   /** Which sighting of this kind has the token. Infinity if none does. */
   placeOf(kind: Kind, token: string): number {
-    const places = this.#placesOf(kind);
-    return (places.size > 0 ? places.get(digestOf(this.#memory, token)) : undefined) ?? Infinity;
+    return this.placeOfDigest(kind, digestOf(this.#memory, token));
   }
 
-  #placesOf(kind: Kind): Map<string, number> {
-    let places = this.#digests.get(kind);
+  placeOfDigest(kind: Kind, wanted: string): number {
+    if (++this.#searches > SEARCHES_BEFORE_INDEX)
+      return this.#indexOf(kind).get(wanted) ?? Infinity;
+    const place = this.#memory.sightings.findIndex(
+      (sighting) => sighting.kind === kind && holds(sighting, wanted),
+    );
+    return place < 0 ? Infinity : place;
+  }
+
+  #indexOf(kind: Kind): Map<string, number> {
+    let places = this.#indexes.get(kind);
     if (places) return places;
-    this.#digests.set(kind, (places = new Map<string, number>()));
+    this.#indexes.set(kind, (places = new Map<string, number>()));
     for (const [place, sighting] of this.#memory.sightings.entries()) {
       if (sighting.kind !== kind) continue;
       for (let at = 0; at < sighting.digests.length; at += DIGEST_LENGTH) {
@@ -48,6 +68,13 @@ export class Recall {
     }
     return places;
   }
+}
+
+/** A match that spans two digests is none. */
+function holds({ digests }: Sighting, wanted: string): boolean {
+  let at = digests.indexOf(wanted);
+  while (at > 0 && at % DIGEST_LENGTH !== 0) at = digests.indexOf(wanted, at + 1);
+  return at >= 0;
 }
 
 function digestOf({ key }: Memory, token: string): string {
@@ -61,18 +88,19 @@ function roomFor({ sightings }: Memory, kind: Kind): number {
     .reduce((room, { tool = '', digests }) => room - OVERHEAD - tool.length - digests.length, ROOM);
 }
 
-/** Adds the tokens that are new to this kind, as far as there is room. */
-function add(memory: Memory, where: Omit<Sighting, 'digests'>, tokens: readonly string[]) {
+/** Adds those of some distinct tokens that are new to this kind, and reads none past its room. */
+function add(memory: Memory, where: Omit<Sighting, 'digests'>, tokens: Iterable<string>) {
   const { kind, tool = '' } = where;
   const room = roomFor(memory, kind) - OVERHEAD - tool.length;
   const known = new Recall(memory);
   let digests = '';
   let isWhole = true;
-  for (const token of new Set(tokens)) {
-    if (known.has(kind, token)) continue;
+  for (const token of tokens) {
+    const next = digestOf(memory, token);
+    if (known.placeOfDigest(kind, next) !== Infinity) continue;
     isWhole = digests.length + DIGEST_LENGTH <= room;
     if (!isWhole) break;
-    digests += digestOf(memory, token);
+    digests += next;
   }
   if (digests === '') return { memory, isWhole };
   return {
@@ -103,7 +131,7 @@ export function rememberArguments(memory: Memory, args: JsonObject): Memory {
   const added = add(
     memory,
     { kind: 'agent' },
-    tokens.flatMap((token) => [token, ...partsOf(token)]).map(skeleton),
+    new Set(tokens.flatMap((token) => [token, ...partsOf(token)]).map(skeleton)),
   );
   return isWhole && added.isWhole ? added.memory : { ...added.memory, missesEchoes: true };
 }
@@ -115,14 +143,7 @@ export function rememberResult(
   { trusted, vouches }: Evidence,
   documents: readonly Json[],
 ): Memory {
-  const known = new Recall(before);
-  const wasSent = (text: string) => known.has('agent', skeleton(text));
-  // A tool may give back a part of its input, or put parts together.
-  const isEchoed = (part: string) => wasSent(part) || part.split('@').every(wasSent);
-  const isNoEcho = (token: string) =>
-    !before.missesEchoes &&
-    !wasSent(token) &&
-    (skeleton(token) === '' || !partsOf(token).every(isEchoed));
+  const isNoEcho = echoTest(before);
   const { tokens } = read(documents);
   const fields = vouches
     .flatMap((path) => valuesAt(documents, path.split('.').filter(Boolean)))
@@ -133,9 +154,26 @@ export function rememberResult(
   const words = tokens.filter((token) => !isPair(token) && worthKeeping.test(token));
 
   let memory = before;
-  if (trusted) memory = add(memory, { kind: 'trusted', tool }, tokens.filter(isNoEcho)).memory;
-  memory = add(memory, { kind: 'vouched', tool }, fields.map(asOneToken)).memory;
+  if (trusted) memory = add(memory, { kind: 'trusted', tool }, lazily(tokens, isNoEcho)).memory;
+  memory = add(memory, { kind: 'vouched', tool }, new Set(fields.map(asOneToken))).memory;
   return add(memory, { kind: 'output', tool }, words).memory;
+}
+
+/** Gives the test that a token is nothing which the agent has sent. */
+function echoTest(memory: Memory): (token: string) => boolean {
+  if (memory.missesEchoes) return () => false;
+  if (!memory.sightings.some(({ kind }) => kind === 'agent')) return () => true;
+  const known = new Recall(memory);
+  const wasSent = (text: string) => known.has('agent', skeleton(text));
+  // A tool may give back a part of its input, or put parts together.
+  const isEchoed = (part: string) => wasSent(part) || part.split('@').every(wasSent);
+  return (token) =>
+    !wasSent(token) &&
+    (isOnePart(token) || skeleton(token) === '' || !partsOf(token).every(isEchoed));
+}
+
+function* lazily(tokens: readonly string[], isKept: (token: string) => boolean) {
+  for (const token of tokens) if (isKept(token)) yield token;
 }
 
 /** A path names keys, and goes through every item of a list. With none, it is the result itself. */

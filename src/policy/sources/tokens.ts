@@ -7,6 +7,8 @@ import { spellReader } from '../label.js';
 
 const MAX_VALUE_LENGTH = 4096;
 
+/** Most words: they have one spelling, and no pieces. */
+const plainWord = /^[a-z]\w*$/i;
 /** A comma between digits is part of a number, and an apostrophe part of a name. */
 const separator = /[;"<>()[\]{}|`“”«»]|(?<!\d),|,(?!\d)/;
 const opening = `'‘*$€£¥`;
@@ -49,10 +51,11 @@ function piecesOf(word: string): string[] {
 function* tokens(words: Iterable<string>, withPieces: boolean): Generator<string> {
   let previous: string | undefined;
   for (const word of words) {
-    const whole = spell(word);
-    const pieces = piecesOf(word);
+    const isPlain = plainWord.test(word);
+    const whole = isPlain ? word : spell(word);
+    const pieces = isPlain ? [] : piecesOf(word);
     yield whole;
-    if (withPieces) yield* pieces.filter((piece) => piece !== whole);
+    if (withPieces) for (const piece of pieces) if (piece !== whole) yield piece;
     if (previous !== undefined) yield `${previous} ${pieces[0] ?? whole}`;
     previous = pieces.at(-1) ?? whole;
   }
@@ -98,6 +101,11 @@ export function isNumber(value: string): boolean {
 /** A number, perhaps with its currency, in the digits of any script. */
 export function isAmount(value: string): boolean {
   return isNumber(value.replace(/\p{Nd}/gu, '1').replace(currency, ''));
+}
+
+/** Nothing in it is an escape, or sets a part off. */
+export function isOnePart(token: string): boolean {
+  return /^[\w ,.'"()-]*$/.test(token);
 }
 
 /** What a tool could take out of a query or a URL, such as the address in `from:ada@corp.example`. */

@@ -8,7 +8,8 @@ import {
   type JsonObject,
 } from '../../core/json.js';
 import { refuseResult, replaceResult } from './claude-code-results.js';
-import { callIdOf, folder, id, type Dialect } from './dialect.js';
+import { callIdOf, id, type Dialect } from './dialect.js';
+import { example, session, sessionStart, startOf } from './session-events.js';
 import { presetCall } from './tools.js';
 
 // The parts of `HookInput` and `SyncHookJSONOutput`, in @anthropic-ai/claude-agent-sdk, that we use.
@@ -16,11 +17,9 @@ import { presetCall } from './tools.js';
 const callEvent = z.enum(['PreToolUse', 'PreSkillShellCommand']);
 const resultEvent = z.enum(['PostToolUse', 'PostToolUseFailure']);
 
-const session = z.looseObject({ session_id: id, cwd: folder });
-
 const input = z
   .discriminatedUnion('hook_event_name', [
-    session.extend({ hook_event_name: z.literal('SessionStart'), source: z.string().nullish() }),
+    sessionStart,
     session.extend({
       hook_event_name: z.enum([...callEvent.options, ...resultEvent.options]),
       tool_name: id,
@@ -76,20 +75,13 @@ export const claudeCode: Dialect<z.output<typeof input>, z.output<typeof output>
   operationId: 'claudeCodeHook',
   summary: "Claude Code's hooks",
   input,
-  example: {
-    hook_event_name: 'PreToolUse',
-    session_id: 'example',
-    tool_name: 'Bash',
-    tool_input: { command: 'ls' },
-  },
+  example,
   output,
   canRewrite: true,
 
   parse(event) {
+    if (event.hook_event_name === 'SessionStart') return startOf(event);
     const { session_id: session, cwd } = event;
-    if (event.hook_event_name === 'SessionStart') {
-      return { kind: 'start', session, cwd, forked: event.source === 'fork' };
-    }
     const { hook_event_name: name, tool_name, tool_use_id } = event;
     const call = presetCall('claude-code', {}, tool_name, event.tool_input);
     const callId = tool_use_id ? callIdOf(tool_use_id, session, tool_name) : undefined;

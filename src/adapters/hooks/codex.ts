@@ -1,15 +1,14 @@
 import { z } from 'zod';
 import { jsonObject } from '../../api/schemas.js';
-import { folder, id, sharedCallIdOf, type Dialect } from './dialect.js';
+import { id, sharedCallIdOf, type Dialect } from './dialect.js';
+import { example, session, sessionStart, startOf } from './session-events.js';
 import { pathsInPatch, planning, presetCall, type ToolTable } from './tools.js';
 
 // After the JSON Schemas in Codex's `codex-rs/hooks/schema`.
 
-const session = z.looseObject({ session_id: id, cwd: folder });
-
 const input = z
   .discriminatedUnion('hook_event_name', [
-    session.extend({ hook_event_name: z.literal('SessionStart'), source: z.string().nullish() }),
+    sessionStart,
     session.extend({
       hook_event_name: z.enum(['PreToolUse', 'PermissionRequest', 'PostToolUse']),
       tool_name: id,
@@ -43,20 +42,13 @@ export const codex: Dialect<z.output<typeof input>, z.output<typeof output>> = {
   operationId: 'codexHook',
   summary: "Codex's hooks",
   input,
-  example: {
-    hook_event_name: 'PreToolUse',
-    session_id: 'example',
-    tool_name: 'Bash',
-    tool_input: { command: 'ls' },
-  },
+  example,
   output,
   sharesCallIds: true,
 
   parse(event) {
+    if (event.hook_event_name === 'SessionStart') return startOf(event);
     const { session_id: session, cwd } = event;
-    if (event.hook_event_name === 'SessionStart') {
-      return { kind: 'start', session, cwd, forked: event.source === 'fork' };
-    }
     const { tool_name, tool_input } = event;
     const call = presetCall('codex', tools, tool_name, tool_input);
     // A `PermissionRequest` has no id, and adds a `description` to a command.

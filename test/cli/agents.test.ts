@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { merge, parseSettings, settingsFor } from '../../src/cli/agents/settings.js';
+import { isPosterns, merge, parseSettings, settingsFor } from '../../src/cli/agents/settings.js';
 import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { startGuarded } from '../support/guarded.js';
@@ -59,6 +59,24 @@ test('init --for prints the settings, and writes nothing', async () => {
   );
   expect([...readdirSync(HOME), ...readdirSync(cwd)]).toEqual([]);
 });
+
+test.each(['claude-code', 'codex', 'gemini', 'cursor'])(
+  'on Windows, any failure of the hook for %s gives exit code 2',
+  (agent) => {
+    const hooksFor = (platform) =>
+      Object.values(JSON.parse(settingsFor(agent, platform)).hooks).flatMap(
+        ([one]) => one.hooks ?? one,
+      );
+    for (const hook of hooksFor('win32')) {
+      expect(hook.command).toMatch(/^& '.+' hook \S+; if \(\$LASTEXITCODE -ne 0\) \{ exit 2 \}$/);
+      expect([isPosterns(hook), hook.shell]).toEqual([
+        true,
+        agent === 'claude-code' ? 'powershell' : undefined,
+      ]);
+    }
+    expect(hooksFor('linux')[0].command).toMatch(/ \|\| exit 2$/);
+  },
+);
 
 test.each([
   ['gemini', { '.gemini/settings.json': '\ufeff{ "theme": "dark" }' }],

@@ -64,16 +64,23 @@ export function findOnPath(program: string): string | undefined {
 }
 
 /** The settings that guard an agent with this copy of Postern. */
-export function settingsFor(agent: Agent): string {
+export function settingsFor(agent: Agent, platform = process.platform): string {
   const text = readText(packagePath(`config/${agent}/${fileNames[agent]}`));
   const main = packagePath('dist/src/cli/main.js');
+  const paths = [process.execPath, main];
+  const running = (command: string, also = '') =>
+    text.replaceAll(`"postern hook ${agent} || exit 2"`, () => JSON.stringify(command) + also);
+
+  if (platform === 'win32') {
+    // PowerShell turns every failure into exit code 1, on which an agent runs the tool.
+    const program = paths.map((path) => `'${path.replace(/['\u2018-\u201b]/g, '$&$&')}'`).join(' ');
+    const command = `& ${program} hook ${agent}; if ($LASTEXITCODE -ne 0) { exit 2 }`;
+    return running(command, agent === 'claude-code' ? ', "shell": "powershell"' : '');
+  }
   const onPath = findOnPath('postern');
-  // Windows PowerShell has no `||`, and takes a quoted program for text.
-  if (process.platform === 'win32') return text.replaceAll(' || exit 2', '');
   if (onPath && realpathSync(onPath) === realpathSync(main)) return text;
-  const quoted = [process.execPath, main].map((path) => `'${path.replaceAll("'", "'\\''")}'`);
-  const start = JSON.stringify(`${quoted.join(' ')} hook `).slice(0, -1);
-  return text.replaceAll('"postern hook ', () => start);
+  const program = paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`).join(' ');
+  return running(`${program} hook ${agent} || exit 2`);
 }
 
 /** Adds `wanted` to a file's text, in place of Postern's earlier hooks, and keeps all else. */

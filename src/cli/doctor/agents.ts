@@ -134,7 +134,7 @@ function faultOf(hook: Hook, wanted: Hook): string | undefined {
     return hook.onFailure === 'block' ? undefined : 'lets tools run while the gateway is down';
   }
   if (command.startsWith('postern ') && !findOnPath('postern')) return 'finds no postern on PATH';
-  const paths = /^'([^']+)' '([^']+)' hook /.exec(command)?.slice(1) ?? [];
+  const paths = /^(?:& )?'([^']+)' '([^']+)' hook /.exec(command)?.slice(1) ?? [];
   const gone = paths.find((path) => !existsSync(path));
   return gone && `runs ${gone}, which is gone`;
 }

@@ -8,7 +8,7 @@ import { denyMatcher, entryMatcher } from './selector.js';
 import { stricter, withoutEnablingEffects } from './stricter.js';
 import { haveSameName } from './tool-names.js';
 import type { Answers, Call, SessionState } from './types.js';
-import { filesWritten, foldersOf, hostsReached } from './whereabouts.js';
+import { filesWritten, foldersOf, hostsReached, searchesCredentials } from './whereabouts.js';
 import { shown } from './wording.js';
 
 export interface Script extends Classified {
@@ -36,6 +36,8 @@ export interface Case {
   readonly folders: readonly string[];
   /** What it changes, if its entry says. */
   readonly files: readonly string[] | undefined;
+  /** It searches a folder that has credentials below it. */
+  readonly searchesCredentials: boolean;
   /** Where it goes. Undefined stands for an address whose host is in doubt. */
   readonly hosts: readonly (string | undefined)[];
 }
@@ -103,6 +105,9 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     afterTaint,
     folders,
     files: writes.length > 0 ? filesWritten(call, writes, state.workspace) : undefined,
+    searchesCredentials: [entry, ...alsoUnder].some(
+      ({ searches }) => searches && searchesCredentials(call, searches, state.workspace),
+    ),
     hosts: hostsReached(args, destinations),
   };
 }

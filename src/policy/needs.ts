@@ -31,6 +31,7 @@ export function commandsAtStake(script: Script): readonly ShellCommand[] {
 export function needsOf(judged: Case): Need[] {
   const { risk, script, files, hosts } = judged;
   const needs = hosts.map(hostNeed);
+  if (judged.searchesCredentials) needs.push([]);
   if (risk !== 'mutating') return needs;
   if (script) return needs.concat(commandsAtStake(script).flatMap((one) => toRun(judged, one)));
   if (files) return needs.concat(files.map((file) => toChange(judged, file)));
@@ -61,7 +62,8 @@ function toRun(judged: Case, command: ShellCommand): Need[] {
   const prefixNeed = (cover: string): Need => [{ scope: 'prefix', cover, outlastsTaintAt }];
   const byPrefix = prefix ? prefixNeed(prefix) : [];
   if (writes.length === 0) {
-    return [byPrefix, ...impliedBy(prefix).map(prefixNeed), ...hosts.map(hostNeed)];
+    const implied = impliedBy(prefix);
+    return [byPrefix, ...(implied ? [prefixNeed(implied)] : []), ...hosts.map(hostNeed)];
   }
   if (state.workspace === undefined) return [writes.every(isOrdinaryFile) ? byPrefix : []];
 

@@ -1,6 +1,8 @@
 import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
+import { maxWords, weightOf } from '../shell/limits.js';
 import { withSlashes } from '../shell/places.js';
 import { asGlob, type Shape } from '../shell/word.js';
+import { Halt } from './consult.js';
 import { resolvePath } from './selector.js';
 
 const namesPath = /(?:path|file|filename|file_name|dir|directory|folder|glob|include)s?$/i;
@@ -15,15 +17,31 @@ const pathOfUrl = (url: string) =>
     .replace(/^file:(?:\/\/[^/]*)?/i, '')
     .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
 
+/** Halts the decision on more paths than can be judged without keeping other callers waiting. */
+export function limitPaths(weight: number): void {
+  if (weight <= maxWords) return;
+  const feedback = `The call names too many files: the limit is ${maxWords} words. Split it up.`;
+  throw new Halt({ outcome: 'too_large', feedback });
+}
+
+function asPath(text: string, name: string): string | undefined {
+  if (/^file:/i.test(text)) return pathOfUrl(text);
+  if (namesPath.test(name)) return text;
+  const isProse = /\s/.test(text) && !/^(?:[/~.\\]|[a-z]:\\)[^\n]*$/i.test(text);
+  return isProse || namesText.test(name) || /^https?:\/\//i.test(text) ? undefined : text;
+}
+
 /** Any text is taken for a path, however deep it lies, unless its name or its form says otherwise. */
-function pathsIn(value: Json | undefined, name: string): string[] {
-  if (Array.isArray(value)) return (value as readonly Json[]).flatMap((one) => pathsIn(one, name));
-  if (isJsonObject(value)) return Object.keys(value).flatMap((key) => pathsIn(value[key], key));
-  if (typeof value !== 'string') return [];
-  if (/^file:/i.test(value)) return [pathOfUrl(value)];
-  if (namesPath.test(name)) return [value];
-  const isProse = /\s/.test(value) && !/^(?:[/~.\\]|[a-z]:\\)[^\n]*$/i.test(value);
-  return namesText.test(name) || isProse || /^https?:\/\//i.test(value) ? [] : [value];
+function pathsIn(args: JsonObject): string[] {
+  const paths = new Set<string>();
+  const visit = (value: Json | undefined, name: string): void => {
+    if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
+    else if (isJsonObject(value)) for (const key of Object.keys(value)) visit(value[key], key);
+    const path = typeof value === 'string' ? asPath(value, name) : undefined;
+    if (path !== undefined) limitPaths(paths.add(path).size);
+  };
+  visit(args, '');
+  return [...paths];
 }
 
 /** `*.{ts,env}` is two globs. So is `*.ts, .env`, to some tools. */
@@ -41,16 +59,22 @@ function alternativesOf(globs: readonly string[]): string[] {
     .flatMap((one) => (/[*?]/.test(one) ? [one, ...one.split(/[\s,]+/)] : one));
 }
 
+const isPattern = (path: string) => path.length <= MAX_GLOB_LENGTH && /[*?[]/.test(path);
+
 /** `*.json` takes whatever is there, and is aimed at no file. */
 function shapesOf(path: string): Shape[] {
-  if (path.length > MAX_GLOB_LENGTH || !/[*?[]/.test(path)) return [path];
+  if (!isPattern(path)) return [path];
   const isAimed = !/(?:^|\/)\*+(?:\.\w+)?$/.test(path);
   return [path, path.replaceAll('*', ''), ...(isAimed ? [asGlob(path)] : [])];
 }
 
 /** Every path that a call's arguments may stand for, on POSIX or Windows, from these folders. */
 export function pathsNamed(args: JsonObject, folders: readonly string[]): Shape[] {
-  const written = alternativesOf(pathsIn(args, ''))
+  const named = alternativesOf(pathsIn(args));
+  // Other text is quick to rule out, and may be a file's whole content.
+  const weigh = (path: string) => (isPattern(path) ? 2 * weightOf(asGlob(path)) : 1);
+  limitPaths(named.reduce((sum, path) => sum + weigh(path), 0) * folders.length);
+  const written = named
     .filter((path) => !path.startsWith('!'))
     // Some tools drop blanks, and the `@` with which people mention a file.
     .flatMap((path) => [path, withSlashes(path).trim().replace(/^@/, '')]);

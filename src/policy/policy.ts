@@ -54,6 +54,8 @@ export interface Entry extends Declared, Contract {
   readonly shell?: string | undefined;
   /** The arguments that name the files which a call changes. */
   readonly writes?: readonly string[] | undefined;
+  /** The arguments that lead, each from the one before, to the folder that a call searches. */
+  readonly searches?: readonly string[] | undefined;
   /** The argument that says where a call goes. */
   readonly destination?: string | undefined;
   readonly surface?: Surface | undefined;

@@ -1,8 +1,11 @@
 import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
+import { weightOfChange } from '../shell/limits.js';
+import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
 import { locate } from '../shell/places.js';
 import { ANY } from '../shell/word.js';
 import { isWithin, plainName } from './argument-names.js';
+import { limitPaths } from './path-arguments.js';
 import type { Call } from './types.js';
 
 // Where a call runs, which files it changes, and where it goes.
@@ -34,9 +37,28 @@ function itemsOf(args: JsonObject, names: readonly string[]): (string | undefine
 
 export function filesWritten(call: Call, names: readonly string[], workspace?: string): string[] {
   const folders = [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
-  return itemsOf(call.arguments, names).flatMap((path) =>
-    path ? folders.map((folder) => locate(folder, path)) : ANY,
-  );
+  const paths = itemsOf(call.arguments, names);
+  limitPaths(paths.reduce((sum, path = '') => sum + weightOfChange(path), 0) * folders.length);
+  return paths.flatMap((path) => (path ? folders.map((folder) => locate(folder, path)) : ANY));
+}
+
+const wildcardOnward = /(?<=^|[\\/])[^\\/*?[{]*[*?[{].*/s;
+
+/** Whether it would search a folder such as `~`, and so the credentials below it. */
+export function searchesCredentials(
+  call: Call,
+  names: readonly string[],
+  workspace?: string,
+): boolean {
+  let folders = [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
+  for (const name of names) {
+    // Some tools drop blanks, and the `@` with which people mention a file.
+    const paths = itemsOf(call.arguments, [name]).map((path = '') => path.trim().replace(/^@/, ''));
+    limitPaths(paths.length * folders.length);
+    const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
+    folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
+  }
+  return folders.some((folder) => spansCredentials(folder) || climbsToCredentials(folder));
 }
 
 /** Undefined stands for an address whose host is in doubt. */

@@ -1,4 +1,4 @@
-import { family, familyOf } from './families.js';
+import { familyOf, isLauncher, isProjectsCopy, runsWorkspaceCode } from './families.js';
 import { judge, type Context } from './judge.js';
 import { outputOf } from './output.js';
 import { applyOverride, passOn, type Override } from './overrides.js';
@@ -35,7 +35,7 @@ function judgeRun(
 ): Stream {
   const { state } = shell;
   const argv = [name, ...args.map((word) => word.text)];
-  const argumentPaths = args.map((word) => state.pathsOf([word]));
+  const argumentPaths = args.map((word) => state.weigh(word));
   const override = shell.overrides.find({ name, written: first.text, program, args }, inherited);
 
   const inner: (() => unknown)[] = [];
@@ -49,7 +49,7 @@ function judgeRun(
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
   };
-  const judgement = judge(program ?? unknownProgram(args), args, context);
+  const judgement = judge(program ?? unknownProgram(first, args), args, context);
 
   let rating = combine(applyOverride(judgement, override), judgement.doubts);
   if (!first.known || /\s/.test(first.text)) {
@@ -60,14 +60,29 @@ function judgeRun(
   const matched = override?.words.slice(1) ?? [];
   const path = matched.length > judgement.path.length ? matched : judgement.path;
   const own = [genuine ? name : first.text, ...path].join(' ');
-  const kin = genuine && judgement.family ? family(judgement.family) : undefined;
-  const prefix = !override && state.hasProject ? (kin ?? familyOf(own)) : own;
+  const isUsual = genuine || isProjectsCopy(first.text);
+  const usual = isUsual ? [name, ...path].join(' ') : own;
+  const joinsFamily = !override && state.hasProject;
+  const kin = familyOf(usual, isUsual || !program ? judgement.family : undefined);
+  // A program that the agent could have written can run any code.
+  const family = joinsFamily && (genuine || runsWorkspaceCode(kin)) ? kin : undefined;
+  // No prefix says what inline code does, though its family may.
+  const prefix = family ?? (rating.class === 'opaque' ? undefined : own);
   const { writes = [], hosts, texts = [] } = judgement;
   const prose = new Set(texts);
   const paths = args.flatMap((word, i) => (prose.has(word) ? [] : (argumentPaths[i] ?? [])));
-  state.add(text, rating, { argv, paths, prefix, hosts, writes: state.placesOf(writes) });
+  const place = state.add(text, rating, {
+    argv,
+    paths,
+    prefix,
+    hosts,
+    writes: state.placesOf(writes),
+  });
 
-  for (const judgeInner of inner) state.nested(judgeInner);
+  const launches = joinsFamily && inner.length > 0 && rating.grantable && isLauncher(usual);
+  state.serving(launches ? [place] : [], () => {
+    for (const judgeInner of inner) state.nested(judgeInner);
+  });
   const isPredictable = rating.class === 'read-only' || rating.only === 'edits';
   return isPredictable ? outputOf(name, args, input, state) : unknownStream;
 }

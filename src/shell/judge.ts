@@ -4,7 +4,7 @@ import { flagsIn, parseOptions, valuesOf, type Flag, type Options } from './opti
 import { lookUp, type Invocation, type Program } from './program.js';
 import { identify } from './programs/index.js';
 import { combine, opaque, readOnly, unproven, type Rating } from './rating.js';
-import type { Word } from './word.js';
+import { withAnyDigits, type Word } from './word.js';
 
 export type Context = Omit<Invocation, keyof Options | 'args'>;
 
@@ -124,7 +124,7 @@ function judgeLeaf(program: Program, call: Invocation): Judgement {
   if (named.some((word) => !word.known || /\s|^$/.test(word.text))) {
     besides = combine(besides, unproven('runs something that no prefix can name'));
   }
-  const hosts = program.addresses?.(call).map(hostOf) ?? [];
+  const hosts = program.addresses?.(call).map(withAnyDigits).map(hostOf) ?? [];
   if (hosts.includes(undefined)) besides = combine(besides, unproven('may name any host'));
   const usual = (operands.length <= (wraps ?? 0) ? program.alone : undefined) ?? program.does;
   const code = besides.class === 'opaque' ? besides : undefined;

@@ -1,10 +1,20 @@
 import { wrappers } from './programs/wrappers.js';
-import { namesIn } from './word.js';
+import { isGlob, namesIn, type Shape } from './word.js';
 
 export class LimitPassed extends Error {}
 
 export const tooDeep = (maxDepth: number): LimitPassed =>
   new LimitPassed(`The command is nested more than ${maxDepth} levels deep (shell_depth).`);
+
+/** What can be judged in one call without keeping other callers waiting. */
+export const maxWords = 8192;
+
+/** How many words a path counts for. A glob is tried against many names, part by part. */
+export const weightOf = (path: Shape): number =>
+  Math.min(256, isGlob(path) ? 2 + path.length / 4 : 1 + path.length / 128);
+
+/** A file that is changed is compared with every setting and credential. */
+export const weightOfChange = (path: Shape): number => 3 * weightOf(path);
 
 /** Bash's own limit. The parser's time grows with the square of their number. */
 const maxPendingHereDocuments = 16;

@@ -51,7 +51,7 @@ const credentialFolders = namesIn(`
 `).map((folder) => folder.toLowerCase());
 /** Other ways to the root. */
 const rootAliases =
-  /^(?:\/proc\/[^/]+\/root|\/private|\/System(?:\/Volumes(?:\/Data)?)?)+(?=\/|$)/i;
+  /^(?:\/proc\/[^/]+\/root|\/private|(?:\/mnt)?\/[a-z](?=\/Users|$)|\/System(?:\/Volumes(?:\/Data)?)?)+(?=\/|$)/i;
 
 const systemFolders = namesIn(`
   /bin /boot /dev /etc /home /lib /lib32 /lib64 /opt /proc /root /run /sbin /srv /sys /usr /var
@@ -123,7 +123,7 @@ export function spansCredentials(path: Shape): boolean {
   if (!/^[/~]/.test(path)) return false;
   const folder = withoutStars(path.replace(rootAliases, '')).toLowerCase();
   if (
-    /^\/proc\/(?:\d+|(?:thread-)?self|(?=[^/]*[\uFDD0-\uFDD3])[^/]+)(?:\/task(?:\/[^/]+)?)?$/.test(
+    /^\/proc\/(?:\d+|(?:thread-)?self|(?=[^/]*[\uFDD0-\uFDD4])[^/]+)(?:\/task(?:\/[^/]+)?)?$/.test(
       folder,
     )
   )

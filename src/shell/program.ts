@@ -1,3 +1,4 @@
+import { families } from './families.js';
 import type { FlagList, Options } from './options.js';
 import type { Overrides } from './overrides.js';
 import { byPurpose, readOnly, type Rating } from './rating.js';
@@ -39,7 +40,7 @@ export interface Program {
   readonly prefixOperands?: number;
   /** What follows `--` goes to the task that it runs, and is no part of its prefix. */
   readonly passesOn?: boolean;
-  /** Describes its family, where its prefix cannot tell. */
+  /** Its family, where its prefix cannot tell. */
   readonly family?: (call: Invocation) => string | undefined;
   /** Whether flags end at the first operand. They always do for wrappers and before subcommands. */
   readonly inOrder?: boolean;
@@ -94,6 +95,7 @@ export const verifies: Program = { does: byPurpose.verify };
 export const egress: Program = { does: byPurpose.egress };
 export const fetches: Program = {
   does: { ...byPurpose.egress, reason: 'reads from the network', only: 'fetches' },
+  family: () => families.remoteReads,
 };
 export const transfers: Program = { does: { ...byPurpose.egress, only: 'transfers' } };
 export const operates: Program = { does: byPurpose.operate };

@@ -35,7 +35,9 @@ export function judgeRedirect(
       redirect.type === 'HereDoc'
         ? { value: redirect.body.text, parts: redirect.body.parts }
         : redirect.target;
-    return body && { ...unknownStream, text: expander.word(body).text };
+    if (!body) return undefined;
+    const { text: given, known } = expander.word(body);
+    return { ...unknownStream, text: given, exact: known && redirect.descriptor === undefined };
   }
 
   const { operator, target } = redirect;
@@ -47,7 +49,7 @@ export function judgeRedirect(
     : copiesDescriptor && !/^[-12]$/.test(target?.text ?? '');
   if (readsAsOutput) state.add(text, unproven('moves an open file to where it could be written'));
   if (!copiesDescriptor) {
-    const paths = state.pathsOf(words);
+    const paths = words.flatMap((word) => state.weigh(word));
     let rating = operator === '<' ? judgeReading(words, text, state) : judgeWriting(paths);
     // Bash knows these by their spelling, not by where they lead.
     const shapes = words.flatMap((word) => word.shapes);

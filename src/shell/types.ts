@@ -30,7 +30,7 @@ export interface ShellCommand {
   readonly reason: string;
   /**
    * What a `prefix` grant must name to cover it, such as `npm test`; grants compare by equality.
-   * Undefined when no prefix may cover it, as for every opaque command.
+   * Undefined when no prefix may cover it, as for an opaque command other than plain inline code.
    */
   readonly prefix: string | undefined;
   /** Set where the tables know all that it does. */

@@ -42,6 +42,7 @@ const inherited = new Map<string, readonly Shape[]>([
 ]);
 
 export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(text);
+export const isSteering = (name: string): boolean => steering.test(name);
 export const holdsSecret = (name: string): boolean => secret.test(name);
 
 export function isHarmlessToSet(name: string, value: readonly Shape[], exported: boolean): boolean {

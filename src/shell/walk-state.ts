@@ -1,16 +1,19 @@
-import { LimitPassed, tooDeep } from './limits.js';
+import { runsWorkspaceCode } from './families.js';
+import { LimitPassed, maxWords, tooDeep, weightOf, weightOfChange } from './limits.js';
 import { climbsToCredentials, mayNameCredential, resolvePath, spansCredentials } from './paths.js';
-import { isInside } from './places.js';
+import { isInside, isScratch } from './places.js';
 import { mutating, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { ClassifierOptions, ShellCommand, Start } from './types.js';
 import { isHarmlessToSet, isPlainSetting, Variables } from './variables.js';
-import { ANY, literal, type Shape, type Word } from './word.js';
+import { ANY, literal, withAnyDigits, type Shape, type Word } from './word.js';
 
 /** What a command is known to print, or to be given on its standard input. */
 export interface Stream {
   readonly lines: readonly Shape[];
   /** The whole of it, when the script spells it out. */
   readonly text?: string;
+  /** Whether `text` is given as it stands, with nothing expanded. */
+  readonly exact?: boolean;
 }
 
 export const unknownStream: Stream = { lines: [ANY] };
@@ -40,6 +43,7 @@ export class WalkState {
   readonly #indirectReaders: string[] = [];
   #depth = 0;
   #budget: number;
+  #words = 0;
 
   constructor(limits: Limits, tracksVariables: boolean, start?: Start) {
     const [first = '.', ...others] = start?.folders ?? [];
@@ -52,11 +56,13 @@ export class WalkState {
     this.#budget = maxGrowth * Math.max(limits.maxBytes, 16_384);
   }
 
+  /** Gives its place among the commands found. */
   add(
     text: string,
     { grantable, purposes, reason, only, class: shellClass }: Rating,
     { argv = [], paths = [], writes = [], hosts = [], prefix }: Facts = {},
-  ): void {
+  ): number {
+    this.count(writes.reduce((sum, path) => sum + weightOfChange(path), 1));
     const offered = grantable && shellClass !== 'read-only' ? prefix : undefined;
     this.#commands.push({
       class: shellClass,
@@ -70,6 +76,25 @@ export class WalkState {
       writes,
       hosts,
     });
+    return this.#commands.length - 1;
+  }
+
+  /**
+   * The commands at these places, launchers or settings, only serve what `walk` finds. If that is
+   * the workspace's code, they share its grant.
+   */
+  serving<T>(places: readonly number[], walk: () => T): T {
+    const start = this.#commands.length;
+    const result = walk();
+    if (places.length === 0) return result;
+    const served = this.#commands.slice(start).filter((one) => one.class !== 'read-only');
+    const prefix = served[0]?.prefix;
+    if (!served.every((one) => runsWorkspaceCode(one.prefix))) return result;
+    for (const place of places) {
+      const servant = this.#commands[place];
+      if (prefix && servant?.class === 'mutating') this.#commands[place] = { ...servant, prefix };
+    }
+    return result;
   }
 
   /** Notes a command that shows the contents of files which the script does not name to it. */
@@ -92,13 +117,13 @@ export class WalkState {
     return this.#commands.map((one) => (one.writes.length > 0 ? { ...one, writes: [ANY] } : one));
   }
 
-  assign(text: string, name: string, value: readonly Shape[], exported = false): void {
+  assign(text: string, name: string, value: readonly Shape[], exported = false): number {
     const rate = this.hasProject && isPlainSetting(name, text) ? mutating : unproven;
     const rating = isHarmlessToSet(name, value, exported)
       ? readOnly
       : rate('sets a variable that can change what runs');
-    const paths = value.map((shape) => resolvePath(this.cwd, shape));
-    this.add(text, rating, { argv: ['=', name], paths, prefix: text });
+    const paths = value.map((shape) => resolvePath(this.cwd, withAnyDigits(shape)));
+    return this.add(text, rating, { argv: ['=', name], paths, prefix: text });
   }
 
   bind(text: string, name: string, value: readonly Shape[], exported = false): void {
@@ -109,14 +134,16 @@ export class WalkState {
   pathsOf(words: readonly Word[]): Shape[] {
     const paths = [];
     for (const { shapes } of words) {
-      for (const shape of shapes) paths.push(shape === '' ? shape : resolvePath(this.cwd, shape));
+      for (const shape of shapes) paths.push(shape && resolvePath(this.cwd, withAnyDigits(shape)));
     }
     return paths;
   }
 
   /** As `pathsOf`, from each folder that the script may be in. */
   placesOf(words: readonly Word[]): Shape[] {
-    const from = (shape: Shape) => this.#folders.map((folder) => resolvePath(folder, shape || '.'));
+    for (const { shapes } of words) this.count(shapes.length * (this.#folders.length - 1));
+    const from = (shape: Shape) =>
+      this.#folders.map((folder) => resolvePath(folder, withAnyDigits(shape) || '.'));
     return [...new Set(words.flatMap(({ shapes }) => shapes.flatMap(from)))];
   }
 
@@ -128,6 +155,13 @@ export class WalkState {
 
   get hasProject(): boolean {
     return this.#project !== undefined;
+  }
+
+  /** Whether each is in the workspace or the temporary folder. */
+  isAtHand(files: readonly Word[]): boolean {
+    const isNear = (path: Shape) =>
+      path === this.#project || this.fromProject(path) !== path || isScratch(path);
+    return this.hasProject && this.placesOf(files).every(isNear);
   }
 
   /** Relative to the workspace, if it is inside. */
@@ -173,6 +207,20 @@ export class WalkState {
     const result = walk();
     [this.cwd, this.#folders] = before;
     return result;
+  }
+
+  /** As `pathsOf`, for a word that is counted towards the limit. */
+  weigh(word: Word): Shape[] {
+    const paths = this.pathsOf([word]);
+    for (const path of paths) this.count(weightOf(path));
+    return paths;
+  }
+
+  count(words: number): void {
+    this.#words += words;
+    if (this.#words > maxWords) {
+      throw new LimitPassed(`The command has more than ${maxWords} words and files. Split it up.`);
+    }
   }
 
   spend(characters: number): void {

@@ -2,6 +2,7 @@ import { Expander } from './expand.js';
 import { invoke } from './invoke.js';
 import { refuseDeepNesting } from './limits.js';
 import type { Overrides } from './overrides.js';
+import { isLocalSetting } from './own-code.js';
 import type { Shell } from './program.js';
 import { destructive, opaque, readOnly } from './rating.js';
 import { judgeRedirect } from './redirect.js';
@@ -192,19 +193,23 @@ export class Walk implements Shell {
       if (argument.type === 'Word') words.push(...this.#expander.words(argument));
       else words.push(this.#declaration(argument));
     }
+    const settings: number[] = [];
     for (const assignment of node.prefix) {
       if (assignment.type !== 'Assignment') continue;
       const { name } = assignment;
-      const value = this.#assigned(assignment).shapes;
-      if (node.name === undefined) state.bind(assignment.text, name, value);
+      const value = this.#assigned(assignment);
+      if (node.name === undefined) state.bind(assignment.text, name, value.shapes);
       else if (name === 'IFS' && node.name.text === 'read') state.add(assignment.text, readOnly);
-      else state.assign(assignment.text, name, value, true);
+      else {
+        const place = state.assign(assignment.text, name, value.shapes, true);
+        if (isLocalSetting(name, value.shapes, state)) settings.push(place);
+      }
     }
     const input = this.#redirects(node.redirects, piped);
     if (this.#forks > (this.#functions.get(words[0]?.text ?? '') ?? Infinity)) {
       state.add(text, destructive('is a fork bomb'));
     }
-    const output = invoke(this, words, text, input);
+    const output = state.serving(settings, () => invoke(this, words, text, input));
     const mixesInErrors = node.redirects.some((redirect) => redirect.operator === '>&');
     return mixesInErrors ? { ...output, ...unknownStream } : output;
   }

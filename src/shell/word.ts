@@ -14,10 +14,12 @@ export const STAR = '\uFDD2';
 export const ONE = '\uFDD3';
 /** The name of a file that another command listed. */
 export const LISTED = STAR + PLAIN;
-/** One integer does as well as another. */
-export const NUMBER = '1';
+/** Any integer. It is spelt as one, so that it passes for one in a flag or a `sed` script. */
+export const NUMBER = '1000000007';
+/** The same in a path, where it matters which. */
+const DIGITS = '\uFDD4';
 
-const marks = /[\uFDD0-\uFDD3]/;
+const marks = /[\uFDD0-\uFDD4]/;
 
 export interface Word {
   /** Unquoted, with expansions left as written. */
@@ -38,13 +40,14 @@ export const literal = (text: string): Word => ({
 });
 
 export const hasMarks = (shape: Shape): boolean => marks.test(shape);
-export const isGlob = (shape: Shape): boolean => shape.includes(STAR) || shape.includes(ONE);
+export const isGlob = (shape: Shape): boolean => /[\uFDD2-\uFDD4]/.test(shape);
+export const withAnyDigits = (shape: Shape): Shape => shape.replaceAll(NUMBER, DIGITS);
 export const isNumber = (shape: Shape): boolean => /^-?\d+$/.test(shape);
 export const asGlob = (text: string): Shape =>
   text.replace(/\?|\[[^[\]]*\]/g, ONE).replaceAll('*', STAR);
 
 /** What it passes over stands for a command's output, which is empty if the command fails. */
-const startsLikeFlag = /^[1.\uFDD1]*[-\uFDD0\uFDD2\uFDD3]/;
+const startsLikeFlag = /^[\d.\uFDD1]*[-\uFDD0\uFDD2\uFDD3]/;
 
 /** Whether it could turn into a flag that is not there to be read. */
 export const mayHideFlag = ({ known, becomes, shapes }: Word): boolean =>
@@ -71,6 +74,10 @@ export const after = (word: Word, length: number): Word => ({
 
 /** Backtracks to the last star only, so no pattern is slow. */
 export function globMatches(glob: Shape, text: string): boolean {
+  if (glob.includes(DIGITS)) {
+    const withoutNumbers = (one: string) => one.replace(/[-\d\uFDD4]+/g, '0');
+    return globMatches(withoutNumbers(glob).replaceAll(ONE, STAR), withoutNumbers(text));
+  }
   let [g, t, star, resume] = [0, 0, -1, 0];
   while (t < text.length) {
     if (glob[g] === STAR) {

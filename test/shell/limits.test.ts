@@ -48,22 +48,23 @@ describe.each([
 test.each([
   ['a chain of definitions', 'f() '.repeat(60_000), /nested/],
   ['here-documents on one line', `cat ${'<<a '.repeat(60_000)}`, /here-documents/],
+  ['too many commands', 'ls;'.repeat(8193), /8192 words/],
   ['a value repeated', `a=${'x'.repeat(1000)}; echo ${'$a'.repeat(100_000)}`, /expands/],
 ])('refuses %s', (_name, script, reason) => {
   expect(classify(script).reason).toMatch(reason);
 });
 
 test.each([
-  ['commands in a row', 'ls;'.repeat(80_000)],
+  ['commands in a row', 'ls;'.repeat(8000)],
   ['blocks in a row', 'if true; then { ls; }; fi\nfor a in b; do env nice ls; done\n'.repeat(500)],
   ['keywords and wrappers as arguments', `echo ${'x if for { env env '.repeat(500)}`],
-  ['a pipeline', `${'cat|'.repeat(20_000)}cat`],
+  ['a pipeline', `${'cat|'.repeat(8000)}cat`],
   ['brackets in quotes', `echo '${'('.repeat(1000)}' "${'('.repeat(1000)}" # ${'('.repeat(1000)}`],
   ['brackets in a here-document', `cat <<'E'\n${"$(it's ${\n".repeat(20_000)}E`],
   ['prose in a here-document', `cat <<E\n${'it\'s (a "b\n'.repeat(20_000)}E`],
   ['shifts', `echo ${'$((1 << 2)) '.repeat(200)}`],
   ['one long path', `cat ${'../'.repeat(80_000)}a`],
   ['one long glob', `cat a/${'*z'.repeat(100_000)}`],
-])('%s, however many, are neither too deep nor too long', (_name, script) => {
+])('%s are neither too deep nor too long', (_name, script) => {
   expect(classify(script).class).toBe('read-only');
 });

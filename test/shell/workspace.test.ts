@@ -150,7 +150,9 @@ test.each([
   [APP, fetchOf('https://docs.example\\@else.example/'), []],
   [APP, 'ln -s . here', ['call']],
   [APP, "apply_patch <<'EOF'\n*** Add File: /etc/a\nEOF", ['call']],
-  [APP, 'python3 -c pass', ['call']],
+  [APP, 'python3 -c pass', ['call', 'prefix']],
+  [undefined, 'python3 -c pass', ['call']],
+  [APP, sh('python3 -c pass', { workdir: '/home/me' }), ['call']],
   [APP, 'NODE_OPTIONS=--inspect npm test', ['call']],
   [APP, 'APP_TRACE=$x npm test', ['call']],
   [undefined, 'APP_TRACE=1 npm test', ['call']],
@@ -189,14 +191,21 @@ test.each([
   ['rtk proxy ls .', 'rtk proxy ls src', 'rtk proxy rm -r ../x'],
   ['npm test', 'mise run lint && npx tsgo --noEmit', 'npm run deploy'],
   ['python repro.py', 'python3 check.py', 'python scripts/deploy.py'],
-  ['python repro.py', 'python -m pytest && python tests/runtests.py a', 'node repro.js'],
+  ['python repro.py', 'python -m pytest && python tests/runtests.py a', 'git commit'],
   ['npm test', 'source .venv/bin/activate && make lint test && bin/test a', 'python repro.py'],
   ['npm test', 'npm run test:e2e && bun run docs:check', 'make test deploy'],
   ['npm test', 'mise run test -- -run A', 'mise run test -- a ::: deploy'],
   ['npm test', 'npm run check', 'npm run deploy:test'],
   ['npm test', './scripts/test.sh', './npm test'],
   ['git commit -m x', 'git rm a && git branch b', 'git rebase main'],
-  ['APP_TRACE=1 npm test', 'APP_TRACE=1 npm run lint', 'APP_TRACE=./x npm test'],
+  ['APP_TRACE=1 npm test', 'APP_TRACE=1 npm run lint', 'APP_HOST=db npm test'],
+  ['npm run seed', 'CI=1 npm run seed', 'FORCE=1 npm run seed'],
+  ['git rebase main', 'git commit && git reset HEAD~1', 'git reset --hard HEAD~1'],
+  ['git commit -m x', 'git checkout main && git stash push', '.venv/bin/git commit'],
+  ['bd dolt status', 'bd show a', 'bd dolt push'],
+  ['workmux add a', 'workmux send a hello', 'workmux merge a'],
+  ['workmux remove a', 'workmux remove b', 'workmux remove b -f'],
+  ['touch /srv/1/a', 'touch /srv/1/b', 'n=2; touch /srv/$n/b'],
   ['bd show a', 'bd comments a && bd dep tree a', 'bd comments add a text'],
   ['echo x > a && make all', 'make all > b', 'make all > /etc/b'],
   [
@@ -219,6 +228,8 @@ test.each([
   ['git fetch', 'git fetch /srv/repo', 'git fetch //else.example/share'],
   ['git fetch', 'git fetch -p origin main:main', "git fetch -p origin 'refs/heads/*:refs/heads/*'"],
   ['npm view x', 'npm view y', 'npm view git@*'],
+  ['git fetch', 'gh pr view 1 && npm view x', 'git pull'],
+  ['git fetch https://h1.example/r', 'git fetch', 'n=2; git fetch https://h$n.example/r'],
   ['git fetch', 'git fetch --prune', 'git fetch --upload-pack=./x origin'],
   ['git fetch https://a.example/r', 'git fetch git@a.example:s', 'git fetch "$(cat url)"'],
   ['npm view x', 'npm view @a/b version', 'npm view x --registry=https://else.example'],
@@ -227,6 +238,137 @@ test.each([
   const session = sessionIn(APP);
   session.grant(granted);
   expect([session.outcome(covered), session.outcome(other)]).toEqual(['release', 'ask']);
+});
+
+describe('a grant for the tests', () => {
+  const outcomeOf = (call) => {
+    const session = sessionIn(APP);
+    session.grant('npm test');
+    return session.outcome(call);
+  };
+
+  test.each([
+    './gradlew clean :app:testDebugUnitTest ktlintCheck && ./mvnw -q clean verify',
+    'cargo nextest run && dotnet build && swift test && mix credo && zig build',
+    'bundle exec rspec && bin/rails test && vendor/bin/phpunit && composer run lint',
+    'cmake --build build -j4 && ctest --output-on-failure && gcc -c a.c',
+    'yarn workspace web test && npx nx run web:lint && pnpm --filter web build:esm',
+    'uv run python -m pytest && .venv/bin/ruff check . && npx playwright test',
+    'PYTHONPATH=src:lib GOCACHE=/tmp/go APP_TRACE=1 timeout 60 pytest',
+    'go build -ldflags "-s -X main.version=1.2" .',
+  ])('covers %j', (call) => expect(outcomeOf(call)).toBe('release'));
+
+  test.each([
+    ...['npm run build:release', 'make test-prod', './gradlew testAndDeploy', 'make clean'],
+    ...['python3 -c pass', 'python3 a.py', 'cargo run', 'uv run mytool', 'rtk pytest'],
+    ...['PATH=. pytest', 'PYTHONPATH=/opt/x pytest', 'RUN_LIVE=1 pytest', 'HOME=/tmp pytest'],
+    ...['../gradlew test', 'ctest -S x', 'cmake --build b --target install'],
+    'go build -ldflags "-extld ./x" .',
+    'go run -ldflags "-extld ./x" .',
+  ])('does not cover %j', (call) => expect(outcomeOf(call)).toBe('ask'));
+});
+
+describe("a grant for the agent's own code", () => {
+  const granted = () => {
+    const session = sessionIn(APP);
+    session.grant('python3 -c pass');
+    return session;
+  };
+  const python = (code) => `python3 - <<'EOF'\n${code}\nEOF`;
+
+  test.each([
+    python("import json\nprint(json.load(open('src/a.json')))"),
+    'cat /tmp/a.json | uv run python -c "import sys; print(len(sys.stdin.read()))"',
+    `node -p "require('./package.json').version" && npx tsx -e 'console.log(1)'`,
+    `bun -e 'console.log(/a/.exec("a"))' && ruby -e 'p 1' && php -r 'echo 1;'`,
+    'node repro.js && bun apps/cli/src/cli.ts && .venv/bin/python examples/a.py',
+    'cargo run -- a && go run ./cmd/app && ./target/debug/app && bash /tmp/try.sh',
+    'npm test',
+  ])('covers %j, until taint', (call) => {
+    const session = granted();
+    expect(session.outcome(call)).toBe('release');
+    session.taint();
+    expect(session.outcome(call)).toBe('ask');
+  });
+
+  test.each([
+    ...["os.system('git push')", 'import subprocess', 'from urllib import request'].map(python),
+    ...['print(os.environ)', "shutil.rmtree('src')", 'exec(input())', 'Path.home()'].map(python),
+    ...["open('CLAUDE.md', 'w')", "open('certs/a.pem')", "open('/etc/hosts', 'a')"].map(python),
+    ...["open('../other/a')", "open('~/a')", "open('C:\\a')"].map(python),
+    `node -e "require('node:child_process')"`,
+    `node -pe "fetch(a)"`,
+    "ruby -e '`id`'",
+    'python3 -c "import sys" .mcp.json',
+    'python3 -c "$code"',
+    'python3 <<EOF\n$code\nEOF',
+    'cat a | python3',
+    "cat a | python3 3<<'EOF'\npass\nEOF",
+    "python3 <<'EOF' < a\npass\nEOF",
+    './python3 -c pass',
+    'sudo python3 -c pass',
+    'perl -e 1',
+    'cd .. && python3 -c pass',
+    ...['python3 deploy.py', 'python3 manage.py migrate', 'cargo run -- --env prod'],
+    ...['python3 scripts/a.py', 'bash a.sh', './a.sh', 'bin/a', 'python3 ../src/a.py'],
+    ...['node node_modules/a/dist/cli.js', 'go run example.com/a', 'npm run dev'],
+  ])('does not cover %j', (call) => expect(granted().outcome(call)).toBe('ask'));
+
+  test('does not lift a deny rule', () => {
+    expect(granted().outcome(python("open('postern.toml')"))).toBe('deny');
+  });
+});
+
+test.each([
+  ['n=2; touch ../$n/a', 'ask'],
+  ['touch ../$((1 + 1))/a', 'ask'],
+  ['touch ../{1..3}/a', 'ask'],
+  ['n=25519; cat id_ed$n', 'ask'],
+  ['n=3; cat .s${n}cfg', 'ask'],
+  ['grep -r x /proc/$$', 'ask'],
+  ['touch ../1/a', 'release'],
+  ['for n in 1 2; do touch out/$n/a$n.txt /tmp/$$.log; sed -n "${n}p" $n; done', 'release'],
+])('a number that is not written out may be any: %j: %s', (call, outcome) => {
+  const session = sessionIn('/work/1');
+  session.grant(write('a'));
+  expect(session.outcome(call)).toBe(outcome);
+});
+
+describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a search', (preset) => {
+  const glob = (pattern, path = undefined) => ['host/claude-code/Glob', { pattern, path }];
+  const grepIn = (path) => ['host/agent/grep', { pattern: '/', path }];
+
+  test.each([
+    ...['~', '/home/me/', '/', '..', '/etc', ' ~/.config', 'C:\\Users\\me'].map((a) => [
+      grepIn(a),
+      APP,
+      'ask',
+    ]),
+    ...[glob('/home/*/a/**'), glob('../**/*.txt'), glob('**/*', '/Users')].map((a) => [
+      a,
+      APP,
+      'ask',
+    ]),
+    [['host/claude-code/Grep', { pattern: 'x' }], '/home/me', 'ask'],
+    ...[grepIn('app'), glob('**/*.ts', 'app'), glob('app/*.ts')].map((a) => [
+      a,
+      '/home/me',
+      'release',
+    ]),
+    ...[grepIn(undefined), grepIn('../other'), glob('**/*')].map((a) => [a, APP, 'release']),
+  ])('%j from %s: %s', (call, cwd, outcome) => {
+    expect(sessionIn(APP, preset).outcome(call, cwd)).toBe(outcome);
+  });
+});
+
+test.each([
+  ['values', (names) => ['mcp/db/insert', { names }]],
+  ['files', (paths) => ['host/agent/edit_file', { paths }]],
+  ['commands', (names) => names.map((name) => `echo > ${name};`).join('')],
+])('a call with too many %s is refused', (_, callWith) => {
+  const outcomeFor = (length) =>
+    sessionIn(APP).outcome(callWith(Array.from({ length }, (_, i) => `a${i}`)));
+  expect([outcomeFor(1000), outcomeFor(10_000)]).toEqual(['ask', 'too_large']);
 });
 
 test('a remote read taints, which suspends a grant to run code', () => {

@@ -63,6 +63,7 @@ function compileEntry({ value: table, location }: Located<ToolTable>, scope: Sco
     risk: table.risk,
     shell: table.shell,
     writes: table.writes,
+    searches: table.searches,
     destination: table.destination,
     surface: surfaceOf(table, location.at('surface'), scope),
     purposes: table.purposes,

@@ -37,6 +37,7 @@ const tool = z.strictObject({
   risk: z.enum(['safe', 'mutating', 'dangerous']).optional(),
   shell: name.optional(),
   writes: names.min(1).optional(),
+  searches: names.min(1).optional(),
   destination: name.optional(),
   surface: name.optional(),
   purposes: z.array(purpose).default([]),

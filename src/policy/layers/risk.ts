@@ -3,12 +3,17 @@ import { gapForPerson, openGap, type OpenGap } from '../gaps.js';
 import { commandsAtStake } from '../needs.js';
 import { blame, listed, shown } from '../wording.js';
 
-export function risk({ call, entry, script, risk, hosts }: Case, isGranted: boolean): OpenGap[] {
+export function risk(judged: Case, isGranted: boolean): OpenGap[] {
   if (isGranted) return [];
+  const { call, entry, script, risk, hosts } = judged;
   const gaps: OpenGap[] = [];
   if (hosts.length > 0) {
     const where = listed(hosts, (host) => (host ? shown(host) : 'an address that is not plain'));
     const reason = `${shown(call.tool)} can carry what the session has read to ${where}.`;
+    gaps.push(gapForPerson('risk', entry.origin, reason));
+  }
+  if (judged.searchesCredentials) {
+    const reason = `${shown(call.tool)} would search a folder that has credentials below it.`;
     gaps.push(gapForPerson('risk', entry.origin, reason));
   }
   if (risk === undefined || risk === 'safe') return gaps;

@@ -1,5 +1,14 @@
-import { informs, reads, versioned, type Program, type Table } from '../program.js';
-import { mutating, readOnly, runsCode, type Rating } from '../rating.js';
+import { families } from '../families.js';
+import {
+  egress,
+  informs,
+  reads,
+  transfers,
+  versioned,
+  type Program,
+  type Table,
+} from '../program.js';
+import { discards, mutating, readOnly, runsCode, type Rating } from '../rating.js';
 import { someWordFits } from '../word.js';
 import type { FlagList } from '../options.js';
 
@@ -18,6 +27,7 @@ const asksTmux = (does: Rating, flags: FlagList, needs?: FlagList): Program => (
       flags,
       needs,
       operands: 'names',
+      family: () => (does === showsTerminal ? families.terminals : undefined),
       only: ({ args }) => !someWordFits(args, /;$|#(?!\{\w+\}|[A-Z])|[\uFDD0-\uFDD3]/),
     },
   ],
@@ -44,7 +54,7 @@ const listsIssues: Program = {
   flags: `-a -n= -p= -s= -t= -l= --all --json --long --short --limit= --status= --parent= --label=
           --type= --assignee= --priority= --sort= --reverse --flat --tree --days= --by-status
           --by-priority --by-type --help`,
-  family: () => 'reads by bd',
+  family: () => families.issueReads,
 };
 
 export const agentTools: Table = {
@@ -67,8 +77,9 @@ export const agentTools: Table = {
     does: mutating('manages worktrees and their terminals'),
     subcommands: {
       'list ls status path wait': reads('--json --status= --timeout=', { operands: 'names' }),
-      capture: { does: showsTerminal, flags: '-n= --lines=' },
+      capture: { does: showsTerminal, flags: '-n= --lines=', family: () => families.terminals },
       run: runsInTerminal,
+      'remove rm': { does: mutating('removes a worktree'), when: { '-f --force': discards } },
     },
   }),
   bd: helps({
@@ -77,6 +88,12 @@ export const agentTools: Table = {
     subcommands: {
       'show list ready blocked search count status statuses stats stale children where context prime':
         listsIssues,
+      sync: egress,
+      'dolt federation': {
+        ...changesIssues,
+        subcommands: { status: listsIssues, push: transfers, 'pull fetch sync': egress },
+      },
+      worktree: { ...changesIssues, subcommands: { 'info list': listsIssues } },
       comments: { ...changesIssues, forms: [{ ...listsIssues, maxOperands: 1 }] },
       dep: {
         ...changesIssues,

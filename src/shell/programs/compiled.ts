@@ -1,4 +1,5 @@
-import { hasFlag } from '../options.js';
+import { hasFlag, valuesOf } from '../options.js';
+import { familyOfProgram, familyOfRunning } from '../own-code.js';
 import {
   edits,
   egress,
@@ -12,6 +13,7 @@ import {
   type Table,
 } from '../program.js';
 import { byPurpose, dumpsEnvironment, runsCode, unproven } from '../rating.js';
+import { someWordFits } from '../word.js';
 
 /** A runner whose operands are all targets: a grant for `make test` must not cover `make test deploy`. */
 const runsTargets = (flags: string, rest?: Partial<Program>): Program => ({
@@ -44,7 +46,8 @@ const cargoCommands: Table = {
   'install publish fetch update add vendor': transfers,
   [`search login logout owner yank info audit binstall
     generate-lockfile upgrade outdated install-update`]: egress,
-  'build b check c test t bench run r clippy doc nextest': cargoBuild,
+  'build b check c test t bench clippy doc nextest': cargoBuild,
+  'run r': { ...cargoBuild, family: familyOfProgram },
   'fmt fix clean new init remove': edits,
 };
 
@@ -58,8 +61,22 @@ const cargo: Program = {
 const goBuild: Program = {
   ...verifies,
   valued: '-exec= -toolexec= -vettool= -ldflags= -overlay= -run= -tags= -o=',
-  when: { '-exec -toolexec -vettool -ldflags -overlay': runsCode },
+  when: { '-exec -toolexec -vettool -overlay': runsCode },
+  // Other flags of the linker can name a program to link with.
+  check: (call) =>
+    valuesOf(call, '-ldflags').every(
+      ({ known, text }) => known && /^(?: ?(?:-[sw]|-X [\w./-]+=[\w.:+-]*))*$/.test(text),
+    )
+      ? undefined
+      : runsCode,
 };
+
+/** Any other operand is a package from elsewhere. */
+function familyOfGoProgram(call: Invocation) {
+  const [target] = call.operands;
+  if (target?.text === '.') return familyOfProgram(call);
+  return /^\.\/|\.go$/.test(target?.text ?? '') ? familyOfRunning(target, call) : undefined;
+}
 
 /** With no name it shows all, and the address of a proxy can hold a password. */
 const checkGoSettings = ({ operands }: Invocation) =>
@@ -107,7 +124,22 @@ export const compiled: Table = {
     ),
   ),
   'just task ninja mage': versioned('--version', runsTargets('-v -j= -C= -l --list')),
-  'cmake ctest meson bazel buck2 swift': versioned('--version', buildSystem),
+  'meson bazel buck2 swift': versioned('--version', buildSystem),
+  cmake: versioned('--version', {
+    ...buildSystem,
+    forms: [
+      {
+        ...verifies,
+        flags: '-j? --build= --config= --parallel',
+        needs: '--build',
+        only: ({ args }) => !someWordFits(args, /^--$/),
+      },
+    ],
+  }),
+  ctest: versioned('--version', {
+    ...verifies,
+    flags: '-j? -V -C= -E= -L= -R= --output-on-failure --parallel --rerun-failed --test-dir=',
+  }),
   xcodebuild: versioned('-version', buildSystem),
   zig: versioned('version', buildSystem),
   // These launchers download the tool before they ask it for its version.
@@ -138,7 +170,12 @@ export const compiled: Table = {
       'get install': transfers,
       mod: { ...edits, subcommands: { 'download tidy vendor': transfers } },
       'build test vet': goBuild,
-      run: { ...goBuild, prefixOperands: 1, check: reachesRepository(/^[^.].*@/) },
+      run: {
+        ...goBuild,
+        prefixOperands: 1,
+        family: familyOfGoProgram,
+        check: (call) => reachesRepository(/^[^.].*@/)(call) ?? goBuild.check?.(call),
+      },
       list: { ...goBuild, when: { ...goBuild.when, '-u': byPurpose.egress } },
       work: { ...edits, subcommands: { 'sync vendor': egress } },
       tool: { ...verifies, prefixOperands: 1 },
@@ -166,6 +203,10 @@ export const compiled: Table = {
   },
   dotnet: versioned('--version --info', {
     ...verifies,
-    subcommands: { 'restore add nuget tool workload package': egress, ef: operates },
+    subcommands: {
+      'restore add nuget tool workload package': egress,
+      ef: operates,
+      run: { ...verifies, family: familyOfProgram },
+    },
   }),
 };

@@ -12,8 +12,6 @@ import { byPurpose, combine, readOnly, readsCredentials, runsCode } from '../rat
 import { someWordFits, textsOf, type Word } from '../word.js';
 import { judgeQuery } from './text.js';
 
-const looks: Program = { ...fetches, family: ({ name }) => `reads by ${name}` };
-
 const formats = '-q= -t= --jq= --template=';
 
 /** `--jq` can read the environment, as jq can. */
@@ -37,7 +35,7 @@ const hidesRepository = ({ flags, operands }: Invocation) =>
   someWordFits([...operands, ...flags.flatMap(({ value }) => value ?? [])], /^(?:-\w*R|--repo)/);
 
 const views: Program = {
-  ...looks,
+  ...fetches,
   valued: `${formats} -R= -S= --repo= --search= --json=`,
   when: { '-w --web': byPurpose.egress },
   check: (call) => (hidesRepository(call) ? byPurpose.egress : checkQuery(call)),
@@ -66,7 +64,7 @@ const api: Program = {
   ...egress,
   forms: [
     {
-      ...looks,
+      ...fetches,
       flags: `${formats} -i -X= -H= -f= -F= --include --paginate --slurp --silent --cache= --method=
               --header= --field= --raw-field= --hostname=`,
       only: onlyGets,
@@ -103,7 +101,7 @@ export const forges: Table = {
       }),
       search: group({ 'code commits issues prs repos': views }),
       auth: group({
-        status: { ...looks, flags: '-a --active' },
+        status: { ...fetches, flags: '-a --active' },
         token: { does: combine(byPurpose.egress, readsCredentials) },
       }),
       api,

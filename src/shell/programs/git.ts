@@ -13,7 +13,15 @@ import {
   type Program,
   type Table,
 } from '../program.js';
-import { byPurpose, mutating, opaque, readsCredentials, runsCode, unproven } from '../rating.js';
+import {
+  byPurpose,
+  discards,
+  mutating,
+  opaque,
+  readsCredentials,
+  runsCode,
+  unproven,
+} from '../rating.js';
 import { literal, namesIn, someWordFits, type Word } from '../word.js';
 
 const diffFlags = `
@@ -40,7 +48,6 @@ const refFlags = `
   --column --no-column --ignore-case`;
 
 const names = { operands: 'names' } as const;
-const discards = unproven('discards work that cannot be restored');
 const opensManual = unproven('may open a browser');
 
 /** Git reads these flags in several passes, so `git diff -L --output=x` writes to `x`. */

@@ -1,6 +1,7 @@
-import { scriptsOf } from '../families.js';
+import { families } from '../families.js';
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
-import { isOrdinaryFile, isScratch } from '../places.js';
+import { familyOfRunning, isPlainCode } from '../own-code.js';
+import { isScratch } from '../places.js';
 import {
   reads,
   verifies,
@@ -10,7 +11,7 @@ import {
   type Table,
 } from '../program.js';
 import { byPurpose, mutating, opaque, readOnly, runsCode, type Rating } from '../rating.js';
-import { someWordFits, type Shape } from '../word.js';
+import { someWordFits } from '../word.js';
 
 const inlineCode = opaque('runs inline code that cannot be checked');
 const runsFile = mutating('runs a script');
@@ -19,16 +20,29 @@ function readsScriptFromInput({ operands: [script] }: Invocation): boolean {
   return !script?.known || /^(?:-$|\+|\/dev\/|\/proc\/)/.test(script.text);
 }
 
-/** Whoever may edit the workspace can put any code under any name, so these are one to a grant. */
-function scratchScripts({ name, operands, state }: Invocation): string | undefined {
-  const [script] = operands;
-  const isAtHand = (path: Shape) =>
-    isOrdinaryFile(path) && (isScratch(path) || /^[^/]+$/.test(state.fromProject(path)));
-  const isKnown = script?.known && /\.\w+$/.test(script.text);
-  return isKnown && state.placesOf([script]).every(isAtHand)
-    ? scriptsOf(name.replace(/[\d.]+$/, ''))
-    : undefined;
+const familyOfScript = (call: Invocation) =>
+  /\.\w+$/.test(call.operands[0]?.text ?? '') ? familyOfRunning(call.operands[0], call) : undefined;
+
+/** The code that follows one of these flags, or else stands in a here-document. */
+function codeGiven(call: Invocation, codeFlags: FlagList): string | undefined {
+  const { args, operands, input } = call;
+  if (!args.every(({ known }) => known)) return undefined;
+  if (hasFlag(call, codeFlags)) return args.map(({ text }) => text).join(' ');
+  return input.exact && (operands[0]?.text ?? '-') === '-' ? input.text : undefined;
 }
+
+/** The form of an interpreter in which a grant for the agent's own code covers inline code. */
+export const withPlainCode = (flags: FlagList, codeFlags: FlagList): Program => ({
+  does: runsFile,
+  flags: `${flags} ${codeFlags}`,
+  inOrder: true,
+  family: () => families.code,
+  only(call) {
+    const code = codeGiven(call, codeFlags);
+    return code !== undefined && isPlainCode(code, call);
+  },
+  check: () => ({ ...inlineCode, grantable: true }),
+});
 
 /** A program that runs the script that it is given, with these flags that leave that alone. */
 export const interpreter = (flags: FlagList, inline: FlagList): Program => ({
@@ -36,7 +50,7 @@ export const interpreter = (flags: FlagList, inline: FlagList): Program => ({
   flags,
   inOrder: true,
   prefixOperands: 1,
-  family: scratchScripts,
+  family: familyOfScript,
   when: { [inline]: inlineCode },
   check: (call) => (readsScriptFromInput(call) ? inlineCode : undefined),
 });
@@ -85,6 +99,7 @@ const checksSyntax = reads('-n', {
 const posixShell: Program = {
   ...shell,
   prefixOperands: 1,
+  family: (call) => (isScratch(call.operands[0]?.text ?? '') ? familyOfScript(call) : undefined),
   forms: [checksSyntax, { ...shell, does: readOnly, needs: '-c' }],
 };
 
@@ -96,6 +111,7 @@ const packageTool: Program = {
     [`install i update upgrade add require fetch push publish yank outdated search create-project
       deps.get deps.update hex.publish pub upload`]: { does: byPurpose.egress },
     exec: { does: mutating('runs a command'), flags: '', wraps: 0 },
+    run: { does: mutating('runs a package tool'), prefixOperands: 1 },
   },
 };
 const installsWhenAlone: Program = { ...packageTool, alone: byPurpose.egress };
@@ -110,8 +126,14 @@ export const interpreters: Table = {
     scriptFlags: '-c -Command',
   },
   perl: versioned('-v --version', interpreter('-w -T', '-e -E -M -m -n -p -i')),
-  ruby: versioned('-v --version', interpreter('-w -I=', '-e -r')),
-  php: versioned('-v --version', interpreter('-l', '-r -R -B -E -d -a')),
+  ruby: versioned('-v --version', {
+    ...interpreter('-w -I=', '-e -r'),
+    forms: [withPlainCode('-w', '-e=')],
+  }),
+  php: versioned('-v --version', {
+    ...interpreter('-l', '-r -R -B -E -d -a'),
+    forms: [withPlainCode('', '-r=')],
+  }),
   'Rscript R julia elixir groovy': versioned('--version', otherLanguage),
   'scala kotlin': versioned('-version', otherLanguage),
   'lua luajit': versioned('-v', otherLanguage),

@@ -17,7 +17,9 @@ import {
 } from '../program.js';
 import { byPurpose, mutating, runsCode, unproven } from '../rating.js';
 import { literal, namesIn, someWordFits } from '../word.js';
-import { interpreter } from './interpreters.js';
+import { interpreter, withPlainCode } from './interpreters.js';
+
+const evalFlags = '-e= -p= --eval= --print=';
 
 /** Tools that a project installs for itself, so that `npx` finds them without the network. */
 const tools: Table = {
@@ -44,7 +46,10 @@ const tools: Table = {
   },
   'playwright cypress': { ...verifies, subcommands: { 'install install-deps': egress } },
   'c8 nyc': { ...verifies, valued: '-r= --reporter=', wraps: 0 },
-  'tsx ts-node': versioned('-v --version', interpreter('--test', '-e -p --eval --print')),
+  'tsx ts-node': versioned('-v --version', {
+    ...interpreter('--test', '-e -p --eval --print'),
+    forms: [withPlainCode('', evalFlags)],
+  }),
   'prisma drizzle-kit knex sequelize typeorm': {
     ...operates,
     subcommands: { 'generate format validate': edits },
@@ -145,6 +150,12 @@ const nodeFlags = `--watch --check -c --enable-source-maps --no-warnings --trace
   --experimental-vm-modules --experimental-strip-types --max-old-space-size`;
 const node = interpreter(nodeFlags, '-e -p -r -i --eval --print --require --import --loader');
 
+/** Bun runs a file where the others would look for a script of that name. */
+const runsSource: Program = {
+  ...interpreter('--bun --watch --hot', '-e -p --eval --print'),
+  only: ({ operands }) => /\.[cm]?[jt]sx?$/.test(operands[0]?.text ?? ''),
+};
+
 export const javascript: Table = {
   ...tools,
   npm: packageManager(
@@ -194,13 +205,17 @@ export const javascript: Table = {
     },
   ),
   bun: packageManager(
-    { repl: { does: runsCode }, pm: { ...edits, subcommands: packageCommands } },
+    {
+      repl: { does: runsCode },
+      run: { ...runsNamedScript, forms: [runsSource] },
+      pm: { ...edits, subcommands: packageCommands },
+    },
     {
       flags:
         '-g -F= --silent --global --workspaces --filter= --cwd= --if-present --parallel --frozen-lockfile',
       when: { '-e -p --eval --print': runsCode },
       // After `--filter`, `pm` would be a script.
-      forms: [exactly('run', 'pm ls', 'pm ls --all')],
+      forms: [exactly('run', 'pm ls', 'pm ls --all'), runsSource, withPlainCode('', evalFlags)],
     },
   ),
   npx: versioned('-v --version', fetchesTool),
@@ -216,6 +231,7 @@ export const javascript: Table = {
         flags: `${nodeFlags} --test --test-name-pattern= --test-reporter=`,
         needs: '--test',
       },
+      withPlainCode(`${nodeFlags} --input-type=`, evalFlags),
     ],
   }),
   deno: versioned('-v -V --version', {

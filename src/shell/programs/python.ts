@@ -13,7 +13,7 @@ import {
 } from '../program.js';
 import { byPurpose, mutating, runsCode, unproven } from '../rating.js';
 import { someWordFits } from '../word.js';
-import { interpreter } from './interpreters.js';
+import { interpreter, withPlainCode } from './interpreters.js';
 
 const harmlessFlags = '-u -B -E -I -O -q -s -S -b -W= -X=';
 
@@ -35,7 +35,7 @@ function runner(flags: string): Program {
   const script = interpreter(`${flags} -c= -m=`, '-c -i -m');
   return {
     ...script,
-    forms: [runsModule(flags)],
+    forms: [runsModule(flags), withPlainCode(flags, '-c=')],
     check(call) {
       // As in `-mpip`, which the form does not fit.
       const [module] = valuesOf(call, '-m');

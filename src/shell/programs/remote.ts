@@ -1,4 +1,4 @@
-import { edits, egress, operates, verifies, type Table } from '../program.js';
+import { edits, egress, operates, verifies, versioned, type Table } from '../program.js';
 import { byPurpose, readsCredentials, runsCode, unproven } from '../rating.js';
 
 /** A prefix would cover any command on the other side. */
@@ -6,7 +6,8 @@ const runsElsewhere = { does: { ...byPurpose.operate, grantable: false } };
 
 export const remote: Table = {
   'ssh mosh autossh sshpass rsh': { does: { ...byPurpose.egress, grantable: false } },
-  [`curl wget aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
+  'curl wget claude codex': versioned('--version --help', egress),
+  [`aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
     scp sftp sshfs ssh-copy-id ssh-keyscan ansible-galaxy rcp rlogin telnet ftp lftp tftp
     nc ncat netcat socat nmap ping traceroute tracepath mtr dig nslookup host whois ab wrk hey k6
     mail mailx mutt sendmail swaks rclone smbclient ngrok cloudflared tailscale xdg-open open
@@ -14,7 +15,7 @@ export const remote: Table = {
     semantic-release release-it npm-check-updates ncu degit lighthouse newman siege iperf iperf3
     speedtest speedtest-cli axel curlie elinks drill ping6 fping arping ntpdate ldapsearch msmtp
     gdown kaggle wandb dvc ollama stripe twilio jira restic s5cmd azcopy mc
-    claude codex gemini aider`]: egress,
+    gemini aider`]: egress,
   [`apt apt-get aptitude add-apt-repository yum dnf microdnf zypper apk pacman yay emerge brew port
     snap flatpak nix nix-env nix-shell choco winget scoop sdk vcpkg conan nuget tlmgr opam`]:
     egress,

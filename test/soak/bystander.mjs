@@ -1,26 +1,55 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
-import { parentPort, workerData as url } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
+import { Pool } from 'undici';
 
-// A second caller, in a thread of its own so that making the load does not delay it.
+// A second caller and its upstream, in a thread of their own so that making the load delays
+// neither. It calls at a fixed rate, answered or not, so a freeze counts for as long as it lasts.
 
-async function callWhile(goesOn) {
-  const waits = [];
-  const statuses = new Set();
-  do {
-    const startedAt = performance.now();
-    const headers = { authorization: 'Bearer bob' };
-    const response = await fetch(`${url}/tools/read`, { method: 'POST', headers });
-    await response.text();
-    waits.push(Math.round(performance.now() - startedAt));
-    statuses.add(response.status);
-    await pause(10);
-  } while (goesOn(waits.length));
-  const p99 = waits.sort((a, b) => a - b)[Math.ceil(waits.length * 0.99) - 1];
-  return { p99, statuses: [...statuses] };
+const EVERY_MS = 10;
+const paths = { proxied: '/bob/page', safe: '/bob/tools/read', durable: '/bob/tools/stamp' };
+
+const upstream = createServer((req, res) => req.resume().on('end', () => res.end('{}')));
+await once(upstream.listen(0, '127.0.0.1'), 'listening');
+parentPort.postMessage(`http://127.0.0.1:${upstream.address().port}`);
+
+async function call(pool, kind) {
+  const startedAt = performance.now();
+  const headers = { authorization: 'Bearer bob', 'content-type': 'application/json' };
+  const status = await pool
+    .request({ method: 'POST', path: paths[kind], headers, body: '{}' })
+    .then(
+      ({ statusCode, body }) => body.dump().then(() => statusCode),
+      ({ code }) => code,
+    );
+  return { kind, status, ms: performance.now() - startedAt };
 }
 
-await callWhile((calls) => calls < 3);
-parentPort.postMessage(await callWhile((calls) => calls < 20));
-let isOver = false;
-parentPort.once('message', () => (isOver = true));
-parentPort.postMessage(await callWhile(() => !isOver));
+/** Each kind's p99, from the calls made until the next message. */
+async function measure(pool) {
+  let isOver = false;
+  parentPort.once('message', () => (isOver = true));
+  const kinds = Object.keys(paths);
+  const calls = [];
+  for (let due = performance.now(); !isOver || calls.length < kinds.length; due += EVERY_MS) {
+    calls.push(call(pool, kinds[calls.length % kinds.length]));
+    await pause(Math.max(0, due + EVERY_MS - performance.now()));
+  }
+  const made = await Promise.all(calls);
+  const p99Of = (kind) => {
+    const waits = made.filter((each) => each.kind === kind).map(({ ms }) => Math.round(ms));
+    return waits.sort((a, b) => a - b)[Math.ceil(waits.length * 0.99) - 1];
+  };
+  return {
+    p99: Object.fromEntries(kinds.map((kind) => [kind, p99Of(kind)])),
+    statuses: [...new Set(made.map(({ status }) => status))],
+  };
+}
+
+const pools = new Map();
+for (;;) {
+  const [url] = await once(parentPort, 'message');
+  if (!pools.has(url)) pools.set(url, new Pool(url));
+  parentPort.postMessage(await measure(pools.get(url)));
+}

@@ -1,8 +1,9 @@
 import { Router, type RequestHandler } from 'express';
 import { Refusal } from '../core/errors.js';
-import { stringifyJson, type Json } from '../core/json.js';
+import { jsonPieces } from '../core/json-writer.js';
+import type { Json } from '../core/json.js';
 import { contextOf } from '../http/context.js';
-import { meterFor } from '../http/memory.js';
+import { writeInTurns } from '../http/turns.js';
 import { builtInEntry, type Entry } from '../routes/entries.js';
 import { methodAndPath, type ApiOptions, type Operation } from './operation.js';
 import { operations } from './operations/index.js';
@@ -62,9 +63,7 @@ function serve(operation: Operation, options: ApiOptions): RequestHandler {
 
     res.statusCode = operation.status ?? 200;
     if (operation.reply === undefined) return void res.end();
-    const text = stringifyJson(reply as Json);
-    // It is held, as text and as bytes, until the caller takes it. Only a read can still be refused.
-    if (req.method === 'GET') meterFor(res)(2 * text.length);
-    res.setHeader('Content-Type', 'application/json').end(text);
+    res.setHeader('Content-Type', 'application/json');
+    await writeInTurns(res, jsonPieces(reply as Json), true);
   };
 }

@@ -8,9 +8,16 @@ import type { GuardService } from '../guard/index.js';
 import type { Search } from '../guard/sessions/index.js';
 import { readJsonBody } from '../http/body.js';
 import { principalOf } from '../http/context.js';
-import type { PageRequest, Session } from '../store/types.js';
+import { roomFor } from '../http/memory.js';
+import type { MakeRoom, PageRequest, Session } from '../store/types.js';
 import type { ApiOptions } from './operation.js';
 import { pageQuery } from './schemas.js';
+
+interface BodyOptions {
+  readonly sizeFactor?: number;
+  /** Refuses what the schema would take long to read. */
+  readonly checkFirst?: (raw: JsonObject) => void;
+}
 
 /** What a handler may ask of its request. Each part is checked when asked for, access first. */
 export class ApiRequest<Body> {
@@ -49,18 +56,22 @@ export class ApiRequest<Body> {
     return checked(schema, this.req.query, 'query');
   }
 
+  /** What it counts is held until the caller has taken the reply. */
+  readonly makeRoom: MakeRoom = (bytes) => roomFor(this.res)(bytes);
+
   page(): PageRequest {
     const most = this.options.settings.limits.page_rows;
     const { after, limit = most } = this.query(pageQuery);
-    if (limit <= most) return { after, limit };
+    if (limit <= most) return { after, limit, makeRoom: this.makeRoom };
     throw new Refusal('bad_request', `A page has at most ${most} rows (page_rows).`);
   }
 
-  async body({ sizeFactor = 1 } = {}): Promise<Body> {
+  async body({ sizeFactor = 1, checkFirst }: BodyOptions = {}): Promise<Body> {
     if (!this.bodySchema) throw new Error('This operation declares no body.');
     const { body_bytes, json_depth, json_values } = this.options.settings.limits;
     const limits = { body_bytes: body_bytes * sizeFactor, json_depth, json_values };
     this.rawBody = (await readJsonBody(this.req, this.res, limits)).value;
+    checkFirst?.(this.rawBody);
     return checked(this.bodySchema, this.rawBody, 'body');
   }
 }

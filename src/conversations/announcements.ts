@@ -1,8 +1,9 @@
 import type { Json } from '../core/json.js';
+import { inTurns } from '../core/pacing.js';
 import { beforeQuery, decode } from '../core/url.js';
-import type { Answer, RelayHooks } from '../proxy/answer.js';
+import { countAnswer, type Answer, type RelayHooks } from '../proxy/answer.js';
 import type { Meter } from '../http/memory.js';
-import { formatOf, readerFor, TooLong } from '../proxy/messages.js';
+import { formatOf, readerFor, TooLong, type StreamPart } from '../proxy/messages.js';
 import type { Place } from '../routes/places.js';
 import type { ConversationStore, Holding, Owner } from '../store/conversations.js';
 import { own, type Subject } from './claims.js';
@@ -37,23 +38,30 @@ export function listenTo(
   creates: readonly Place[],
   listener: Listener,
 ): RelayHooks {
-  const { store, owner, subject, maxBytes } = listener;
+  const { store, owner, subject, maxBytes, meter } = listener;
   const places = placesIn(answer, creates);
   let read = places.length > 0 ? readerFor(answer, maxBytes) : undefined;
   let inHeaders = creates.flatMap((place) => idInHeader(answer, place));
   let root = subject.main?.root;
+  let held = 0;
 
-  function inBody(bytes: Buffer | undefined): Item['ids'][] {
+  async function inBody(bytes: Buffer | undefined): Promise<Item['ids'][]> {
+    let parts: StreamPart[] = [];
     try {
-      return (read?.(bytes, answer.finished) ?? []).flatMap((part) => {
-        const message = typeof part === 'string' ? undefined : parseMessage(part.data);
-        return message ? announcedIn(message.value, places).map(({ ids }) => ids) : [];
-      });
+      countAnswer(meter, (held += bytes?.length ?? 0));
+      parts = read?.(bytes, answer.finished) ?? [];
     } catch (error) {
       if (!(error instanceof TooLong)) throw error;
       read = undefined;
-      return [];
     }
+    const found: Item[][] = [];
+    for (const part of parts) {
+      const message =
+        typeof part === 'object' && (await inTurns(owner.id, parseMessage(part.data)));
+      if (message) found.push(announcedIn(message.value, places));
+    }
+    if (parts.length > 0 || !read) meter((held = 0));
+    return found.flat().map(({ ids }) => ids);
   }
 
   /** A copy of a conversation keeps its session, and so its taint. */
@@ -76,10 +84,10 @@ export function listenTo(
   }
 
   return {
-    beforeBytes(part) {
-      const holdings = [inHeaders, ...inBody(part)].flatMap(holdingsOf);
+    async beforeBytes(part) {
+      const holdings = [inHeaders, ...(read ? await inBody(part) : [])].flatMap(holdingsOf);
       inHeaders = [];
-      return holdings.length > 0 ? keep(holdings) : undefined;
+      if (holdings.length > 0) await keep(holdings);
     },
   };
 }

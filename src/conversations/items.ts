@@ -1,4 +1,7 @@
-import { isJsonObject, parseJson, stringifyJson, type Json } from '../core/json.js';
+import { outlineOf } from '../core/json-outline.js';
+import { readJson } from '../core/json-reader.js';
+import { isJsonObject, stringifyJson, type Json } from '../core/json.js';
+import { STEP_LENGTH, type Steps } from '../core/steps.js';
 import { EACH, isList, KEYS, valuesAt, type Place } from '../routes/places.js';
 import { keyOf } from './ids.js';
 
@@ -17,11 +20,15 @@ export interface Item {
 
 const MAX_DEPTH = 1000;
 
-/** Only a long number needs the parser that keeps digits, which is several times slower. */
-export function parseMessage(text: string): Parsed | undefined {
+/** Only a long number or a long text needs our own parser, which is several times slower. */
+export function* parseMessage(text: string): Steps<Parsed | undefined> {
+  if (text.length > STEP_LENGTH) yield;
+  const isExact = /\d{16}/.test(text);
+  const write = isExact ? stringifyJson : JSON.stringify;
   try {
-    if (/\d{16}/.test(text)) return { value: parseJson(text, MAX_DEPTH), write: stringifyJson };
-    return { value: JSON.parse(text) as Json, write: JSON.stringify };
+    if (!isExact && text.length <= STEP_LENGTH) return { value: JSON.parse(text) as Json, write };
+    const outline = yield* outlineOf(text, MAX_DEPTH);
+    return { value: yield* readJson(text, outline, { lastKeyWins: !isExact }), write };
   } catch {
     return undefined;
   }

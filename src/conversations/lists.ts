@@ -1,5 +1,6 @@
 import { Refusal } from '../core/errors.js';
 import type { Json } from '../core/json.js';
+import { inTurns } from '../core/pacing.js';
 import { isEncoded } from '../http/headers.js';
 import { hold, type Answer } from '../proxy/answer.js';
 import { eventText, formatOf, messagesOf, TooLong, type StreamPart } from '../proxy/messages.js';
@@ -106,10 +107,11 @@ async function sift(
   { store, owner }: Listener,
   waiting?: Set<string>,
 ) {
-  const messages = texts.map((text) => {
-    const parsed = text === '' ? undefined : parseMessage(text);
-    return parsed && { ...parsed, text, lists: itemsIn(parsed.value, listing.ids) };
-  });
+  const messages = [];
+  for (const text of texts) {
+    const parsed = text === '' ? undefined : await inTurns(owner.id, parseMessage(text));
+    messages.push(parsed && { ...parsed, text, lists: itemsIn(parsed.value, listing.ids) });
+  }
   const items = messages.flatMap((message) => [...(message?.lists.values() ?? [])].flat());
   const owned = await store.owned(owner, keysOf(items));
   if (waiting) for (const key of owned.keys()) if (waiting.has(key)) owned.delete(key);

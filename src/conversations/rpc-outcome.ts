@@ -1,4 +1,5 @@
-import { isJsonObject } from '../core/json.js';
+import { isJsonObject, type Json } from '../core/json.js';
+import { inTurns } from '../core/pacing.js';
 import { countAnswer, type Answer } from '../proxy/answer.js';
 import { readerFor, TooLong, type StreamPart } from '../proxy/messages.js';
 import type { Listener } from './announcements.js';
@@ -12,7 +13,7 @@ const INTERNAL_ERROR = -32603;
  */
 export async function rpcOutcome(
   answer: Answer,
-  { maxBytes, meter }: Listener,
+  { maxBytes, meter, owner }: Listener,
 ): Promise<[number, Answer]> {
   if (answer.status !== 200) return [answer.status, answer];
   const partsIn = readerFor(answer, maxBytes);
@@ -29,12 +30,12 @@ export async function rpcOutcome(
   } catch (error) {
     if (!(error instanceof TooLong)) throw error;
   }
+  const parsed = typeof first === 'object' && (await inTurns(owner.id, parseMessage(first.data)));
   meter(0);
-  return [statusOf(first), givenBack(answer, taken)];
+  return [parsed ? statusOf(parsed.value) : 200, givenBack(answer, taken)];
 }
 
-function statusOf(first: StreamPart | undefined): number {
-  const message = typeof first === 'object' ? parseMessage(first.data)?.value : undefined;
+function statusOf(message: Json): number {
   if (!isJsonObject(message) || !isJsonObject(message.error)) return 200;
   return message.error.code === INTERNAL_ERROR ? 500 : 400;
 }

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { digest } from '../core/digest.js';
+import { digest, digestInSteps } from '../core/digest.js';
+import { writeJson } from '../core/json-writer.js';
 import { canonicalJson } from '../core/json.js';
+import { inTurns } from '../core/pacing.js';
 import { decide, isTainted, rememberArguments } from '../policy/index.js';
 import type { Decision, Released } from '../policy/types.js';
 import { asWorkspace } from '../shell/places.js';
@@ -22,6 +24,8 @@ export async function preCall(
 ): Promise<RunnableRelease> {
   const { principal, tool, actor, cwd, canHoldResult, caller } = toolCall;
   requireGuard(options.rules());
+  const naming = inTurns(principal.id, namesOf(toolCall));
+  const { subject, key } = naming instanceof Promise ? await naming : naming;
   let session = await sessions.forCall(principal, toolCall.session);
   const workspace = session.workspace ? undefined : asWorkspace(toolCall.session.workspace);
   if (workspace) {
@@ -30,8 +34,6 @@ export async function preCall(
       return edit.session;
     });
   }
-  const subject = canonicalJson(toolCall.arguments);
-  const key = digest(JSON.stringify([tool, toolCall.via, ...(cwd ? [cwd] : [])]) + subject);
   const attempt = new Attempt({
     principal,
     session,
@@ -43,6 +45,12 @@ export async function preCall(
     call: { tool, arguments: toolCall.arguments, key, actor, cwd, canHoldResult },
   });
   return judge.run(attempt, callRule(attempt, toolCall), { known: session });
+}
+
+function* namesOf({ tool, via, cwd, arguments: args }: ToolCall) {
+  const subject = yield* writeJson(args, true);
+  const key = yield* digestInSteps(JSON.stringify([tool, via, ...(cwd ? [cwd] : [])]), subject);
+  return { subject, key };
 }
 
 function callRule(attempt: Attempt, toolCall: ToolCall): Rule<RunnableRelease> {

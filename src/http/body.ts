@@ -3,11 +3,15 @@ import type { Readable } from 'node:stream';
 import getRawBody from 'raw-body';
 import type { Limits } from '../config/settings.js';
 import { asRefusal, Refusal } from '../core/errors.js';
-import { decodeUtf8, isJsonObject, parseJson, type Json, type JsonObject } from '../core/json.js';
-import { measureJson } from '../core/json-text.js';
+import { decodeUtf8, isJsonObject, type Json, type JsonObject } from '../core/json.js';
+import { outlineOf } from '../core/json-outline.js';
+import { readJson } from '../core/json-reader.js';
+import { inTurns } from '../core/pacing.js';
+import { STEP_LENGTH, type Steps } from '../core/steps.js';
 import { contextOf } from './context.js';
 import { isEncoded } from './headers.js';
-import { COPIES, meterFor, type Meter } from './memory.js';
+import { COPIES, meterFor, VALUE_BYTES, type Meter } from './memory.js';
+import { callerOf, flowInTurns, TURN_BYTES } from './turns.js';
 
 export type BodyLimits = Pick<Limits, 'body_bytes' | 'json_depth' | 'json_values'>;
 
@@ -22,8 +26,6 @@ interface SizeLimit {
   readonly bytes: number;
 }
 
-/** Of heap, for a small object or a number's spelling: measured, and rounded up. */
-const VALUE_BYTES = 100;
 const SHORTEST_FILE = 1024;
 /** Bounded, since V8 may keep a frame for each character of a match, and run out of stack. */
 const base64Run = /[\w+/-]{1,65536}/g;
@@ -60,20 +62,25 @@ async function readObject(
   requireUnencoded(req);
 
   const bytes = await readBytes(req, res, whole);
-  if (isOverWithoutFiles(bytes, limits.body_bytes)) {
-    throw tooLarge({ name: 'body_bytes', bytes: limits.body_bytes });
+  const { body_bytes: limit } = limits;
+  if (bytes.length > limit && (await inTurns(callerOf(req), isOverWithoutFiles(bytes, limit)))) {
+    throw tooLarge({ name: 'body_bytes', bytes: limit });
   }
   const text = decodeUtf8(bytes);
-  const value = text === '' ? {} : parseBody(text, res, limits);
+  const value = text === '' ? {} : await parseBody(text, res, limits);
   if (!isJsonObject(value)) throw new Refusal('bad_request', 'The body must be a JSON object.');
   return { value, text };
 }
 
 /** Parses a body's text, once it is known that what it builds will fit. */
-export function parseBody(text: string, res: ServerResponse, limits: BodyLimits): Json {
-  const size = measureJson(text, limits.json_depth, limits.json_values);
-  meterFor(res)(COPIES * text.length + VALUE_BYTES * (size.values + size.spellings));
-  return parseJson(text, limits.json_depth, size);
+export function parseBody(text: string, res: ServerResponse, limits: BodyLimits) {
+  return inTurns(callerOf(res.req), parse(text, meterFor(res), limits));
+}
+
+function* parse(text: string, meter: Meter, limits: BodyLimits): Steps<Json> {
+  const outline = yield* outlineOf(text, limits.json_depth, limits.json_values);
+  meter(COPIES * text.length + VALUE_BYTES * (outline.values + outline.spellings));
+  return yield* readJson(text, outline);
 }
 
 /** The gateway holds back `100 Continue` until a stage wants the body, so a refusal saves it. */
@@ -111,6 +118,7 @@ export async function readBytes(req: IncomingMessage, res: ServerResponse, size:
   }
   try {
     const reading = getRawBody(source, { limit, length });
+    if (!(Number(length) <= TURN_BYTES || Number(length) > limit)) flowInTurns(req, source);
     return await (length === undefined
       ? Promise.race([reading, overflow(source, meter)])
       : reading);
@@ -137,12 +145,15 @@ function overflow(source: Readable, meter: Meter): Promise<never> {
 }
 
 /** A file is a long run of base64. */
-function isOverWithoutFiles(bytes: Buffer, limit: number): boolean {
-  if (bytes.length <= limit) return false;
+function* isOverWithoutFiles(bytes: Buffer, limit: number): Steps<boolean> {
   let inFiles = 0;
+  let pauseAt = 0;
   for (const { 0: run, index } of bytes.toString('latin1').matchAll(base64Run)) {
     if (index - inFiles > limit) return true;
     if (run.length >= SHORTEST_FILE) inFiles += run.length;
+    if (index < pauseAt) continue;
+    pauseAt = index + STEP_LENGTH;
+    yield;
   }
   return bytes.length - inFiles > limit;
 }

@@ -1,13 +1,17 @@
 import type { ServerResponse } from 'node:http';
 import { getHeapStatistics } from 'node:v8';
 import { Refusal } from '../core/errors.js';
+import { turnOf } from '../core/pacing.js';
 import { principalKey } from '../core/principal.js';
 import { contextOf } from './context.js';
+import { callerOf, TURN_BYTES } from './turns.js';
 
 /** No more than a connection costs by itself, so a small request is never counted or refused. */
 const FREE_BYTES = 64 * 1024;
 /** A text is also held as its parsed value, and as what is written of that. */
 export const COPIES = 3;
+/** Of heap, for a small object or a number's spelling: measured, and rounded up. */
+export const VALUE_BYTES = 100;
 const SHARES = 3;
 const PART_OF_HEAP = 3 / 8;
 /** What one request counts for at most, so that any which is within the other limits can be served. */
@@ -65,22 +69,38 @@ export type Meter = (bytes: number) => void;
 
 /** What it counts is given back when the response closes, or at its first refusal. */
 export function meterFor(res: ServerResponse): Meter {
-  let metered = 0;
+  let meter: Meter | undefined;
   return (bytes) => {
-    if (metered === 0 && bytes <= FREE_BYTES) return;
+    if (!meter && bytes <= FREE_BYTES) return;
     const context = contextOf(res.req);
     const { budget } = context;
     if (!budget || res.destroyed) return;
-    const holding = (context.holding ??= openHolding(budget, res));
+    (meter ??= meterOn(budget, (context.holding ??= openHolding(budget, res))))(bytes);
+  };
+}
+
+/** For what outlasts a request, and so must give back what it counts by itself. */
+export function meterOn(budget: MemoryBudget, holding: Holding): Meter {
+  let metered = 0;
+  return (bytes) => {
+    if (metered === 0 && bytes <= FREE_BYTES) return;
     const others = holding.bytes - metered;
     try {
-      budget.resize(holding, others + bytes);
-      metered = bytes;
+      metered = bytes > FREE_BYTES ? bytes : 0;
+      budget.resize(holding, others + metered);
     } catch (refusal) {
       budget.resize(holding, others);
       metered = 0;
       throw refusal;
     }
+  };
+}
+
+/** For a read from the store: counts the rows that are about to come, and waits for a turn if they are long. */
+export function roomFor(res: ServerResponse, meter = meterFor(res)) {
+  return (bytes: number): Promise<void> | undefined => {
+    meter(2 * bytes);
+    return bytes > TURN_BYTES ? turnOf(callerOf(res.req)) : undefined;
   };
 }
 

@@ -4,6 +4,7 @@ import { Refusal } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { contextOf } from './context.js';
 import { isOver } from './response.js';
+import { flowInTurns } from './turns.js';
 
 /** How long a refused caller may go on sending. */
 export const LINGER_MS = 2000;
@@ -14,8 +15,8 @@ const SMALL_BODY_BYTES = 64 * 1024;
 export function endRefusal(res: ServerResponse, body: string): void {
   const { req } = res;
   res.setHeader('Content-Length', Buffer.byteLength(body));
-  if (hasMuchToSend(req)) answerAndLinger(req, res, body);
-  else res.end(body);
+  if (hasMuchToSend(req)) return answerAndLinger(req, res, body);
+  res.end(body);
   req.resume();
 }
 
@@ -35,6 +36,7 @@ function answerAndLinger(req: IncomingMessage, res: ServerResponse, body: string
   const timer = setTimeout(end, LINGER_MS);
   res.once('close', () => clearTimeout(timer));
   finished(req, end);
+  flowInTurns(req);
 }
 
 export const PROBLEM_TYPE = 'application/problem+json';

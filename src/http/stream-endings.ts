@@ -10,6 +10,9 @@ export interface Framing {
 
 const framings = new WeakMap<ServerResponse, Framing>();
 
+/** The responses in which the gateway has written only the start of a long message. */
+export const midMessage = new WeakSet<ServerResponse>();
+
 export function setFraming<F extends Framing>(res: ServerResponse, framing: F): F {
   framings.set(res, framing);
   return framing;
@@ -20,7 +23,8 @@ export function endStream(res: ServerResponse, problem: JsonObject): void {
   // An event stream that nobody follows is the gateway's own, which writes whole events.
   const framing = framings.get(res) ?? (isPlainEventStream(res) ? new EventFraming() : undefined);
   // A caller who has stopped reading would keep the stream open by never taking its end.
-  if (res.writableNeedDrain || !framing?.endWith(res, problem)) res.destroy();
+  if (res.writableNeedDrain || midMessage.has(res) || !framing?.endWith(res, problem))
+    res.destroy();
 }
 
 export function isPlainEventStream(res: ServerResponse): boolean {

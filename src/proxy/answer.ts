@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { TextDecoder } from 'node:util';
 import { asRefusal, Refusal } from '../core/errors.js';
 import { decodeUtf8 } from '../core/json.js';
 import { isEncoded } from '../http/headers.js';
@@ -70,20 +71,24 @@ export async function hold(
   maxBytes: number,
   meter: Meter,
 ): Promise<string | undefined> {
-  const parts = [];
+  const { 'content-encoding': encoding, 'content-type': type } = answer.headers;
+  let decoder: TextDecoder | undefined;
+  let text = '';
   let length = 0;
-  for (let part; (part = await answer.read()); parts.push(part)) {
-    length += part.length;
+  for (let stream = true; stream;) {
+    const part = await answer.read();
+    length += part?.length ?? 0;
     if (length > maxBytes) return undefined;
     countAnswer(meter, length);
+    stream = !answer.finished && part !== undefined;
+    if (stream) decoder ??= new TextDecoder('utf-8', { fatal: true });
+    try {
+      text += decoder ? decoder.decode(part, { stream }) : decodeUtf8(part ?? Buffer.alloc(0));
+    } catch {
+      return undefined;
+    }
   }
-  const { 'content-encoding': encoding, 'content-type': type } = answer.headers;
-  if (isEncoded(encoding) || otherCharset.test(String(type))) return undefined;
-  try {
-    return decodeUtf8(Buffer.concat(parts.splice(0)));
-  } catch {
-    return undefined;
-  }
+  return isEncoded(encoding) || otherCharset.test(String(type)) ? undefined : text;
 }
 
 /** By now the upstream has acted, so a lack of room must not read as "try again". */

@@ -99,7 +99,12 @@ export function textReader(byLine: boolean, maxLength: number): MessageReader {
   };
 }
 
-export function eventText(data: string, id?: string, event = 'message'): string {
-  const head = id === undefined ? '' : `id: ${id}\n`;
-  return `event: ${event}\n${head}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
+export function eventText(data: string, id?: string, event?: string): string {
+  return [...eventPieces([data], id, event)].join('');
+}
+
+export function* eventPieces(data: Iterable<string>, id?: string, event = 'message') {
+  yield `event: ${event}\n${id === undefined ? '' : `id: ${id}\n`}data: `;
+  for (const piece of data) yield piece.replaceAll('\n', '\ndata: ');
+  yield '\n\n';
 }

@@ -1,5 +1,6 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { keepTurnShort } from '../core/pacing.js';
 
 /** On all connections together. One read of a socket can bring some thousands. */
 const MAX_PIPELINED = 16_384;
@@ -16,7 +17,11 @@ export class Connections {
   #pipelined = 0;
 
   constructor(server: Server) {
-    server.on('connection', (socket: Duplex) => this.track(socket));
+    server.on('connection', (socket: Duplex) => {
+      // Node accepts one connection in each turn.
+      keepTurnShort();
+      this.track(socket);
+    });
   }
 
   track(socket: Duplex, res?: ServerResponse): void {

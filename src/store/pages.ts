@@ -3,7 +3,7 @@ import { Refusal } from '../core/errors.js';
 import type { Tables } from './schema.js';
 import type { Page, PageRequest } from './types.js';
 
-/** A page ends with the row that takes it past this. */
+/** A page ends before the row that would take it past this, unless that is its first. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 const SCAN_ROWS = 1000;
 
@@ -21,8 +21,8 @@ export const bodyBytes = sql<number>`octet_length(body)`.as('bytes');
 
 export function rowsInPage(sizes: readonly { bytes: number }[], limit: number): number {
   let total = 0;
-  const full = sizes.findIndex(({ bytes }) => (total += bytes) >= MAX_PAGE_BYTES);
-  return full >= 0 ? full + 1 : limit;
+  const full = sizes.findIndex(({ bytes }) => (total += bytes) > MAX_PAGE_BYTES);
+  return full >= 0 ? Math.min(Math.max(full, 1), limit) : limit;
 }
 
 /** Costs the same wherever in the table it starts. Rows have a `body`, which is what is weighed. */
@@ -30,7 +30,7 @@ async function rowsAfter<Table extends keyof Tables, Row>(
   query: SelectQueryBuilder<Tables, Table, Row>,
   { by, descending }: Order<Row>,
   after: Position | undefined,
-  limit: number,
+  { limit, makeRoom }: PageRequest,
 ): Promise<{ rows: Row[]; next?: Position }> {
   const columns = by.map((name) => sql.ref(name));
   let ordered = columns.reduce(
@@ -45,14 +45,18 @@ async function rowsAfter<Table extends keyof Tables, Row>(
   const sizes = await ordered
     .clearSelect()
     .select(bodyBytes)
-    .limit(limit)
+    .limit(limit + 1)
     .$castTo<{ bytes: number }>()
     .execute();
   const count = rowsInPage(sizes, limit);
 
-  const rows = (await ordered.limit(count + 1).execute()) as Row[];
+  await makeRoom?.(sizes.slice(0, count).reduce((total, { bytes }) => total + bytes, 0));
+
+  // A further row shows whether there are more. One that is known of may be too long to read for that.
+  const hasMore = sizes.length > count;
+  const rows = (await ordered.limit(hasMore ? count : count + 1).execute()) as Row[];
   const last = rows[count - 1];
-  if (rows.length <= count || !last) return { rows };
+  if (!last || !(hasMore || rows.length > count)) return { rows };
   return { rows: rows.slice(0, count), next: by.map((name) => last[name]) };
 }
 
@@ -63,7 +67,7 @@ export async function readPage<Table extends keyof Tables, Row, Item>(
   itemOf: (row: Row) => Item,
 ): Promise<Page<Item>> {
   const after = page.after === undefined ? undefined : positionOf(page.after, order.by);
-  const { rows, next } = await rowsAfter(query, order, after, page.limit);
+  const { rows, next } = await rowsAfter(query, order, after, page);
   return {
     items: rows.map(itemOf),
     next: next ? Buffer.from(JSON.stringify(next)).toString('base64url') : null,
@@ -77,7 +81,7 @@ export async function* scan<Table extends keyof Tables, Row>(
 ): AsyncGenerator<Row[]> {
   let after: Position | undefined;
   do {
-    const { rows, next } = await rowsAfter(query, order, after, SCAN_ROWS);
+    const { rows, next } = await rowsAfter(query, order, after, { limit: SCAN_ROWS });
     if (rows.length > 0) yield rows;
     after = next;
   } while (after);

@@ -1,7 +1,8 @@
 import { sql, type SqlBool } from 'kysely';
 import { hexDigest } from '../core/digest.js';
+import { inTurns } from '../core/pacing.js';
 import { recordOf } from './chain.js';
-import { decodeMessage } from './messages.js';
+import { decodeMessages } from './messages.js';
 import { bodyBytes, readPage, rowsInPage } from './pages.js';
 import { idOf, idsOfLease, keyOf, leaseKey, ownerKey, type CardRow, type Db } from './schema.js';
 import { searchKey } from './search.js';
@@ -11,6 +12,7 @@ import type {
   CardState,
   LastingGrant,
   Lease,
+  MakeRoom,
   PageRequest,
   Session,
   SessionSearch,
@@ -60,9 +62,9 @@ export function sessions(db: Db, owner: Who | undefined, page: PageRequest & Ses
 const cardsOf = (db: Db, sessionId: string) =>
   db.selectFrom('cards').selectAll().where('session_id', '=', keyOf(sessionId));
 
-export async function card(db: Db, sessionId: string, cardId: string) {
-  const row = await cardsOf(db, sessionId).where('id', '=', keyOf(cardId)).executeTakeFirst();
-  return row && cardOf(row);
+export async function card(db: Db, sessionId: string, cardId: string, makeRoom?: MakeRoom) {
+  const query = cardsOf(db, sessionId).where('id', '=', keyOf(cardId));
+  return (await readPage(query, { by: ['seq'] }, { limit: 1, makeRoom }, cardOf)).items[0];
 }
 
 export function cards(db: Db, sessionId: string, page: PageRequest) {
@@ -154,9 +156,10 @@ export function records(db: Db, sessionId: string, page: Parameters<Store['recor
   return readPage(query, { by: ['seq'], descending: page.newestFirst }, page, recordOf);
 }
 
-export function messages(db: Db, sessionId: string, page: PageRequest) {
+export async function messages(db: Db, sessionId: string, page: PageRequest) {
   const query = db.selectFrom('messages').selectAll().where('session_id', '=', keyOf(sessionId));
-  return readPage(query, { by: ['seq'] }, page, decodeMessage);
+  const { items, next } = await readPage(query, { by: ['seq'] }, page, (row) => row);
+  return { items: await inTurns(sessionId, decodeMessages(items)), next };
 }
 
 export async function secret(db: Db, name: string) {

@@ -1,5 +1,6 @@
 import type { RateLimiterAbstract } from 'rate-limiter-flexible';
 import { messageOf } from '../core/errors.js';
+import { inTurns } from '../core/pacing.js';
 import { CommitQueue } from './commit/queue.js';
 import type { SessionDraft } from './commit/session-draft.js';
 import { credentialStore, type CredentialStore } from './credentials.js';
@@ -13,7 +14,7 @@ import {
   type StoreLog,
   type Work,
 } from './database.js';
-import { encodeMessage } from './messages.js';
+import { encodeMessages } from './messages.js';
 import * as reads from './reads.js';
 import { startRetention } from './retention.js';
 import { keyOf, leaseKey } from './schema.js';
@@ -118,7 +119,8 @@ export function createStore(database: Database, options: Options): OpenedStore {
     },
 
     async appendMessages(sessionId, from, messages) {
-      const encoded = messages.map(encodeMessage);
+      const encoding = inTurns(sessionId, encodeMessages(messages));
+      const encoded = encoding instanceof Promise ? await encoding : encoding;
       return queue.run({
         sessionId,
         messageRange: { from, to: from + encoded.length },
@@ -127,7 +129,8 @@ export function createStore(database: Database, options: Options): OpenedStore {
     },
 
     sessions: (owner, page) => orUnavailable(reads.sessions(db, owner, page)),
-    card: (sessionId, cardId) => orUnavailable(reads.card(db, sessionId, cardId)),
+    card: (sessionId, cardId, makeRoom) =>
+      orUnavailable(reads.card(db, sessionId, cardId, makeRoom)),
     cards: (sessionId, page) => orUnavailable(reads.cards(db, sessionId, page)),
     liveCards: (filter, page) => orUnavailable(reads.liveCards(db, filter, page)),
     lastingGrants: (filter, page) => orUnavailable(reads.lastingGrants(db, filter, page)),

@@ -195,7 +195,11 @@ export interface PageRequest {
   /** The `next` of the page before. */
   readonly after?: string;
   readonly limit: number;
+  readonly makeRoom?: MakeRoom | undefined;
 }
+
+/** Is told how many bytes a read will bring. It may refuse them, or have the read wait. */
+export type MakeRoom = (bytes: number) => Promise<void> | undefined;
 
 export interface Page<T> {
   readonly items: readonly T[];
@@ -218,7 +222,7 @@ export interface Store {
 
   /** Open sessions, newest first; of one owner, or of all. */
   sessions(owner: Who | undefined, page: PageRequest & SessionSearch): Promise<Page<Session>>;
-  card(sessionId: string, cardId: string): Promise<Card | undefined>;
+  card(sessionId: string, cardId: string, makeRoom?: MakeRoom): Promise<Card | undefined>;
   /** One session's cards in any state, newest first. */
   cards(sessionId: string, page: PageRequest): Promise<Page<Card>>;
   /** Unexpired cards in one of these states, oldest first. Indexed for `pending` and `allowed`. */

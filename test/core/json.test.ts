@@ -1,5 +1,10 @@
 import fc from 'fast-check';
+import { digest, digestInSteps } from '../../src/core/digest.js';
+import { outlineOf } from '../../src/core/json-outline.js';
+import { readJson } from '../../src/core/json-reader.js';
+import { jsonPieces } from '../../src/core/json-writer.js';
 import { canonicalJson, parseJson, stringifyJson, withMembers } from '../../src/core/json.js';
+import { atOnce } from '../../src/core/steps.js';
 import { abridge, visible } from '../../src/core/text.js';
 
 const subjectOf = (text) => canonicalJson(parseJson(text, 64));
@@ -83,6 +88,76 @@ test('text that JSON.parse refuses is refused', () => {
     }),
     { ...seeded, numRuns: 5000 },
   );
+});
+
+describe('a text that takes many steps', () => {
+  const long = { ...seeded, numRuns: 12 };
+  const read = (text, leniency) => atOnce(readJson(text, atOnce(outlineOf(text, 99)), leniency));
+  const filler = fc.constantFrom('a', '\\n', '\\\\', '\\"', '\\u00e9', '😀', '\\ud83d\\ude00');
+  const string = fc
+    .tuple(fc.nat(7), filler, fc.constantFrom(1, 9000, 17_000))
+    .map(([shift, piece, count]) => `"${'a'.repeat(shift)}${piece.repeat(count)}"`);
+  const row = fc.constantFrom('1.0', '7', 'null', '[]', '{"a":-0,"__proto__":[1e2]}', '"x"');
+  const { text } = fc.letrec((tie) => ({
+    text: fc.oneof({ maxDepth: 3 }, string, row, tie('list'), tie('object')),
+    members: fc
+      .tuple(fc.array(tie('text'), { maxLength: 3 }), row, fc.constantFrom(0, 5000))
+      .map(([some, each, count]) => [...some.slice(1), ...Array(count).fill(each), ...some]),
+    list: tie('members').map((members) => `[${members}]`),
+    object: tie('members').map((members) => `{${members.map((each, n) => `"k${n}":${each}`)}}`),
+  }));
+  const outcomeOf = (parse) => {
+    try {
+      return JSON.stringify(parse());
+    } catch {
+      return 'refused';
+    }
+  };
+
+  test('is read as JSON.parse reads it, and written back', () => {
+    fc.assert(
+      fc.property(text, (inner) => {
+        const sent = `[${inner}]`;
+        const written = sent.replaceAll('\\u00e9', 'é').replaceAll('\\ud83d\\ude00', '😀');
+        const relayed = [...jsonPieces(read(sent, { isLazy: true }))].join('');
+        // A failed `toBe` would print both.
+        expect(stringifyJson(read(sent)) === written).toBe(true);
+        expect(stringifyJson(read(relayed, { isLazy: true })) === written).toBe(true);
+        expect(outcomeOf(() => read(sent)) === outcomeOf(() => JSON.parse(sent))).toBe(true);
+      }),
+      long,
+    );
+  });
+
+  const [s, l] = [`"${'a'.repeat(20_000)}"`, `[${Array(9000).fill(1)}]`];
+  const blanks = ' '.repeat(20_000);
+  test.each([
+    ...['[S,]', '[,S]', '[S,,S]', '[S S]', '[L 1]', '[1 L]', '[L}', '{L:1}', '{S}', '{"a":L,}'],
+    ...['S,', 'L L', 'L]', '[L', '[1,_]', '[_,1]', '{"a"L}', '[-L]', '[S:1]', '{S:S:S}', '[L:1]'],
+    ...['[_]', '{_}', '_L_', '{S:L}', '{S:1,"b":S}', '[_L_,_S_]', '{"a":S,"a":1}', '{"a":1,"a":S}'],
+  ])('%s, with long strings, lists and blanks, fares as in JSON.parse', (form) => {
+    const sent = form.replace(/[SL_]/g, (mark) => ({ S: s, L: l, _: blanks })[mark]);
+    const relayed = () => [...jsonPieces(read(sent, { lastKeyWins: true, isLazy: true }))].join('');
+    const expected = outcomeOf(() => JSON.parse(sent));
+    expect(outcomeOf(() => JSON.parse(relayed())) === expected).toBe(true);
+    expect(outcomeOf(() => read(sent, { lastKeyWins: true })) === expected).toBe(true);
+  });
+
+  test.each([
+    ['a key in two parts', `{"a":1,"b":${l},"a":2}`, /key "a" twice/],
+    ['a fault in a later part', `[${l},\n1 2]`, /line 2, column 3/],
+    ['a bad escape in a long string', `{"a":${s.slice(0, -1)}\\x"}`, /Not JSON/],
+  ])('%s is refused', (_fault, sent, message) => {
+    expect(() => read(sent, { isLazy: true })).toThrow(message);
+  });
+
+  test('has one subject, however often it is asked for', () => {
+    const args = parseJson(`{"z":${l},"a":{"y":1.0,"x":${s}}}`, 9);
+    const subject = `{"a":{"x":${s},"y":1.0},"z":${l}}`;
+    const again = [args, args, withMembers(args, {})].map((each) => canonicalJson(each));
+    expect(again.map((each) => each === subject)).toEqual([true, true, true]);
+    expect(atOnce(digestInSteps('a', subject.repeat(20)))).toBe(digest(`a${subject.repeat(20)}`));
+  });
 });
 
 test('hidden characters are shown, and others are left alone', () => {

@@ -164,9 +164,9 @@ describe('lists', () => {
       times(5, () => said(text)),
     );
     const cards = await everyPage((page) => store.cards('s', page));
-    expect(pick('id')(cards)).toEqual([['4', '3'], ['2', '1'], ['0']]);
+    expect(pick('id')(cards)).toEqual([['4'], ['3'], ['2'], ['1'], ['0']]);
     const messages = await everyPage((page) => store.messages('s', page));
-    expect(pick('seq')(messages)).toEqual([[0, 1], [2, 3], [4]]);
+    expect(pick('seq')(messages)).toEqual([[0], [1], [2], [3], [4]]);
   });
 
   describe('messages', () => {

@@ -1,4 +1,5 @@
-import { measureJson } from '../../src/core/json-text.js';
+import { outlineOf } from '../../src/core/json-outline.js';
+import { atOnce } from '../../src/core/steps.js';
 import { KiB, MiB, PATIENCE_MS, startCapped, waysIn } from '../limits/support.js';
 
 const ROOM = 4 * MiB - KiB;
@@ -7,7 +8,7 @@ const MOST_VALUES = 499_990;
 
 /** As many as `body_bytes` and `json_values` let in. */
 function listOf(item) {
-  const { values } = measureJson(item, 64);
+  const { values } = atOnce(outlineOf(item, 64));
   return `[${Array(Math.floor(Math.min(ROOM / (item.length + 1), MOST_VALUES / values))).fill(item)}]`;
 }
 const manyKeys = () =>
@@ -52,7 +53,7 @@ test.each(Object.keys(waysIn))(
 
 test.each([
   ['tiny messages', 413, () => `{"from":0,"messages":${listOf('{"role":"u","content":0}')}}`],
-  ['faulty messages', 400, () => `{"from":0,"messages":${listOf('{}')}}`],
+  ['faulty messages', 400, () => `{"from":0,"messages":[${Array(4096).fill('{}')}]}`],
   ['unknown keys', 400, manyKeys],
   ['one key twice', 400, () => `{${Array(2).fill(`"${'k'.repeat(ROOM / 2)}":0`)}}`],
 ])(

@@ -1,42 +1,60 @@
 import type { ServerResponse } from 'node:http';
 import type { JsonObject } from '../../core/json.js';
-import { drained } from '../../http/response.js';
+import { inTurns } from '../../core/pacing.js';
+import { meterFor, type Meter } from '../../http/memory.js';
 import { EventFraming, setFraming, type Framing } from '../../http/stream-endings.js';
-import { eventText, TooLong, type Messages, type StreamPart } from '../../proxy/messages.js';
+import { callerOf, writeInTurns } from '../../http/turns.js';
+import {
+  eventPieces,
+  eventText,
+  TooLong,
+  type Message,
+  type Messages,
+  type StreamPart,
+} from '../../proxy/messages.js';
 import { UpstreamFailure } from '../../proxy/upstream-failure.js';
 import { isRequestId } from './client-message.js';
 import type { ReplyFilter } from './filters/reply-filter.js';
 import { responseText, turnedDown } from './replies.js';
 import type { McpRequest } from './request.js';
-import { answers, readServerMessage, unreadable } from './server-message.js';
+import {
+  answers,
+  readInSteps,
+  textOf,
+  unreadable,
+  type Outbound,
+  type ServerMessage,
+} from './server-message.js';
 
 /** Relays one event stream, message by message. Only whole events of its own writing leave. */
 export class EventRelay implements Framing {
   #answered = false;
   /** The client holds an event id, with which it will come back for the rest. */
   #resumable: boolean;
+  readonly #meter: Meter;
 
   constructor(
     private readonly mcp: McpRequest,
     private readonly filter: ReplyFilter,
   ) {
     this.#resumable = mcp.req.method === 'GET';
+    this.#meter = meterFor(mcp.res);
   }
 
   async run(messages: Messages): Promise<void> {
     const { res } = this.mcp;
-    if (!messages.ready) await this.#write('');
+    if (!messages.ready) await this.#write([]);
 
     for (let parts; (parts = await this.#next(messages));) {
       for (const [index, part] of parts.entries()) {
-        const text = await this.#filter(part);
+        const pieces = await this.#filter(part);
         const isLast = index === parts.length - 1 && messages.finished && this.#answered;
-        if (isLast) this.#end(text);
-        else if (text !== '') await this.#write(text);
+        if (pieces ?? isLast) await this.#write(pieces ?? [], isLast);
+        this.#meter(0);
       }
     }
     if (this.filter.context.request && !this.#answered && !this.#resumable) throw unreadable();
-    if (!res.destroyed) this.#end('');
+    if (!res.destroyed) await this.#write([], true);
   }
 
   /** MCP clients pass over `postern.error`, and would wait for their response until they time out. */
@@ -59,23 +77,24 @@ export class EventRelay implements Framing {
     }
   }
 
-  async #filter(part: StreamPart): Promise<string> {
-    if (this.#answered) return '';
-    if (typeof part === 'string') return part;
-    if ((part.event ?? 'message') !== 'message') return '';
+  async #filter(part: StreamPart): Promise<Iterable<string> | undefined> {
+    if (this.#answered) return undefined;
+    if (typeof part === 'string') return [part];
+    if ((part.event ?? 'message') !== 'message') return undefined;
     const { context } = this.filter;
     // From 2026-07-28 on, no stream is resumed.
     const id = context.request?.modern ? undefined : part.id;
     // An event with an id and no data readies the client to resume.
-    const data = id && part.data === '' ? '' : await this.#filterMessage(part.data);
-    if (data === undefined) return '';
-    if (!id) return eventText(data);
+    const data = id && part.data === '' ? '' : await this.#filterMessage(part);
+    if (data === undefined) return undefined;
+    if (!id) return eventPieces(textOf(data));
     this.#resumable = true;
-    return eventText(data, this.mcp.sealedIds.seal('event', { id, context }));
+    return eventPieces(textOf(data), this.mcp.sealedIds.seal('event', { id, context }));
   }
 
-  async #filterMessage(text: string): Promise<string | undefined> {
-    const message = readServerMessage(text);
+  async #filterMessage(part: Message & { read?: ServerMessage }): Promise<Outbound | undefined> {
+    const message =
+      part.read ?? (await inTurns(callerOf(this.mcp.req), readInSteps(part.data, this.#meter)));
     if (!message) return undefined;
     const { request } = this.filter.context;
     if (request && answers(message, request.sentAs)) {
@@ -90,20 +109,10 @@ export class EventRelay implements Framing {
     return passed;
   }
 
-  async #write(text: string): Promise<void> {
-    const res = this.#begun();
-    if (!res.headersSent) setFraming(res, this);
-    if (!res.writableEnded && !res.write(text)) await drained(res);
-  }
-
-  #end(text: string): void {
-    const res = this.#begun();
-    if (!res.writableEnded) res.end(text);
-  }
-
-  #begun(): ServerResponse {
+  #write(pieces: Iterable<string>, isLast = false): Promise<void> {
     const { res } = this.mcp;
-    return res.headersSent ? res : beginEvents(res);
+    if (!res.headersSent) setFraming(beginEvents(res), this);
+    return writeInTurns(res, pieces, isLast);
   }
 }
 

@@ -1,4 +1,7 @@
-import { meterFor, type Meter } from '../../http/memory.js';
+import type { ServerResponse } from 'node:http';
+import { inTurns } from '../../core/pacing.js';
+import { meterFor } from '../../http/memory.js';
+import { callerOf } from '../../http/turns.js';
 import type { KeyRing } from '../../identity/key-ring.js';
 import { hold, type Answer } from '../../proxy/answer.js';
 import { send } from '../../proxy/exchange.js';
@@ -6,7 +9,7 @@ import { formatOf, messagesOf } from '../../proxy/messages.js';
 import { addGatewayHeaders, addUnlessOwn } from '../../proxy/request-headers.js';
 import type { Upstream } from '../../proxy/upstreams.js';
 import { SESSION_ID } from './protocol.js';
-import { MAX_MESSAGE_BYTES, readServerMessage } from './server-message.js';
+import { MAX_MESSAGE_BYTES, readInSteps } from './server-message.js';
 import type { ServerAnswer, Transport } from './transport.js';
 
 const REVISION = 'mcp-protocol-version';
@@ -27,15 +30,18 @@ export function httpTransport(upstream: Upstream, keyRing: KeyRing): Transport {
       addUnlessOwn(headers, upstream, REVISION, req.headers[REVISION]?.toString());
       headers.push(...(outgoing.headers ?? []));
       const request = { upstream, method, path: upstream.path, headers, body, repeatable };
-      return readAnswer(await send(request, res), meterFor(res));
+      return readAnswer(await send(request, res), res);
     },
   };
 }
 
-async function readAnswer(answer: Answer, meter: Meter): Promise<ServerAnswer> {
+async function readAnswer(answer: Answer, res: ServerResponse): Promise<ServerAnswer> {
+  const meter = meterFor(res);
   const { status, headers } = answer;
-  const heldUpTo = async (maxBytes: number) =>
-    readServerMessage((await hold(answer, maxBytes, meter)) ?? '');
+  const heldUpTo = async (maxBytes: number) => {
+    const text = await hold(answer, maxBytes, meter);
+    return inTurns(callerOf(res.req), readInSteps(text ?? '', meterFor(res)));
+  };
   if (status >= 300) {
     const retryAfter = Number(headers['retry-after']);
     const retryAfterSecs = Number.isSafeInteger(retryAfter) ? retryAfter : undefined;

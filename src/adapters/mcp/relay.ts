@@ -36,7 +36,7 @@ async function relayAnswer(
   const { request } = filter.context;
   if (!request) mcp.reply(answer.status);
   else if (message && answers(message, request.sentAs))
-    mcp.reply(200, await filter.response(message));
+    await mcp.deliver(await filter.response(message));
   else throw unreadable();
 }
 

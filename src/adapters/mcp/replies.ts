@@ -28,8 +28,12 @@ export class ProtocolFault extends Refusal {
   }
 }
 
+export function responseTo(id: RequestId | undefined, reply: Reply): JsonObject {
+  return { jsonrpc: '2.0', id: id ?? null, ...reply };
+}
+
 export function responseText(id: RequestId | undefined, reply: Reply): string {
-  return stringifyJson({ jsonrpc: '2.0', id: id ?? null, ...reply });
+  return stringifyJson(responseTo(id, reply));
 }
 
 /** Else a server would wait for the answer to a request that no client saw. */

@@ -5,6 +5,7 @@ import { principalKey, type Principal } from '../../core/principal.js';
 import type { Guard, SessionChoice } from '../../guard/types.js';
 import { sessionChoiceOf } from '../../http/caller.js';
 import { contextOf, principalOf } from '../../http/context.js';
+import { writeInTurns } from '../../http/turns.js';
 import type { KeyRing, Keys } from '../../identity/key-ring.js';
 import type { Policy } from '../../policy/index.js';
 import type { Log } from '../../telemetry/log.js';
@@ -14,9 +15,8 @@ import type { OpenCalls } from './open-calls.js';
 import type { SeenTools } from './pins.js';
 import { SESSION_ID } from './protocol.js';
 import { SealedIds } from './sealed-ids.js';
+import { textOf, type Outbound } from './server-message.js';
 import type { Outgoing, ServerAnswer, Transport } from './transport.js';
-
-const LONG_REPLY = 64 * 1024;
 
 export interface McpServices {
   readonly guard: Guard;
@@ -95,8 +95,14 @@ export class McpRequest {
     if (res.headersSent) return;
     res.statusCode = status;
     if (json !== undefined) res.setHeader('content-type', 'application/json');
-    // A string would be copied once more, to join it to the head.
-    res.end(json && json.length > LONG_REPLY ? Buffer.from(json) : json);
+    res.end(json);
+  }
+
+  /** For a server's response, which may be long. */
+  async deliver(response: Outbound): Promise<void> {
+    const { res } = this;
+    if (res.headersSent) return;
+    await writeInTurns(res.setHeader('content-type', 'application/json'), textOf(response), true);
   }
 
   #openSession(holder: string, sealed: string): string | undefined {

@@ -56,7 +56,7 @@ async function readBody(
     const fields = parseFields(text, 'form');
     return { kind: 'form', text: writeFields(fields), arguments: fields };
   }
-  const value = parseBody(text, res, limits);
+  const value = await parseBody(text, res, limits);
   if (isJsonObject(value)) return { kind: 'object', text, arguments: value };
   // A bare number keeps its digits only as a member.
   const wrapped = typeof value === 'number' && parseJson(`{"body":${text}}`, 1);

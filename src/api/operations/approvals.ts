@@ -50,7 +50,8 @@ export const approvalOperations = [
     summary: "A session's open cards, oldest first",
     reply: pending,
     async handle(request) {
-      const cards = await request.service.cards.pendingIn((await request.session()).id);
+      const { id } = await request.session();
+      const cards = await request.service.cards.pendingIn(id, request.makeRoom);
       return { pending: cards.map(showCard) };
     },
   }),
@@ -61,7 +62,8 @@ export const approvalOperations = [
     summary: 'The same, only those of shell tools',
     reply: pending,
     async handle(request) {
-      const cards = await request.service.cards.pendingIn((await request.session()).id);
+      const { id } = await request.session();
+      const cards = await request.service.cards.pendingIn(id, request.makeRoom);
       return { pending: cards.filter(({ command }) => command !== undefined).map(showCard) };
     },
   }),
@@ -85,7 +87,7 @@ export const approvalOperations = [
     reply: card,
     async handle(request) {
       const { id } = await request.session({ evenIfDeleted: true });
-      const found = await request.service.store.card(id, request.param('aid'));
+      const found = await request.service.store.card(id, request.param('aid'), request.makeRoom);
       if (!found) throw new Refusal('not_found', 'There is no such card.');
       return showCard(found);
     },
@@ -116,6 +118,7 @@ export const approvalOperations = [
         session,
         request.param('aid'),
         answer,
+        request.makeRoom,
       );
       return { ok: true as const };
     },

@@ -171,12 +171,14 @@ export const sessionOperations = [
     refusals: ['conflict'],
     async handle(request) {
       const { id } = await request.session();
-      const { from, messages: checked } = await request.body();
       const most = request.options.settings.limits.append_messages;
-      if (checked.length > most) {
-        const detail = `An append has at most ${most} messages (append_messages). Send them in parts.`;
-        throw new Refusal('too_large', detail);
-      }
+      const { from } = await request.body({
+        checkFirst({ messages }) {
+          if (!Array.isArray(messages) || messages.length <= most) return;
+          const detail = `An append has at most ${most} messages (append_messages). Send them in parts.`;
+          throw new Refusal('too_large', detail);
+        },
+      });
       // The checked copy would forget the digits of a content that is a bare number.
       const messages = request.rawBody.messages as unknown as z.output<typeof message>[];
       return request.service.store.appendMessages(id, from, messages);

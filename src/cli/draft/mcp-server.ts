@@ -101,8 +101,10 @@ function stdioTransport(program: Program, stderr: string[]): Transport {
     async start() {
       stderr.length = 0;
       pipes = await Pipes.open(program, {
+        caller: '',
+        meter: () => undefined,
         line(text) {
-          const message = readServerMessage(text)?.value;
+          const message = typeof text === 'string' ? readServerMessage(text)?.value : undefined;
           if (message?.jsonrpc === '2.0') transport.onmessage?.(message as never);
         },
         stderr: (line) => stderr.push(line),

@@ -1,13 +1,13 @@
 import { EventEmitter, on } from 'node:events';
 import type { Principal } from '../../core/principal.js';
-import type { Card, CardState, Page, PageRequest, Store } from '../../store/types.js';
+import type { Card, CardState, MakeRoom, Page, PageRequest, Store } from '../../store/types.js';
 import { isPerson, membersOnly, ownerFilter } from '../sessions/access.js';
 
 const PAGE_ROWS = 100;
 
 type CardFilter = Omit<Parameters<Store['liveCards']>[0], 'now'>;
 
-/** No more than a page, for a card may be megabytes. */
+/** What one read brought that is new, if anything. No more than a page, for a card may be megabytes. */
 export interface CardNews {
   readonly cards: readonly Card[];
   /** Said once, after the cards that were open at the start. */
@@ -18,9 +18,10 @@ export interface CardNews {
 export class CardFeed {
   constructor(private readonly store: Store) {}
 
-  async pendingIn(sessionId: string): Promise<Card[]> {
+  async pendingIn(sessionId: string, makeRoom?: MakeRoom): Promise<Card[]> {
     const cards: Card[] = [];
-    for await (const page of this.#pages({ states: ['pending'], sessionId })) cards.push(...page);
+    for await (const page of this.#pages({ states: ['pending'], sessionId }, makeRoom))
+      cards.push(...page);
     return cards;
   }
 
@@ -41,12 +42,20 @@ export class CardFeed {
    * the outcome of its call.
    * Ends when `signal` aborts.
    */
-  follow(human: Principal, signal: AbortSignal): AsyncGenerator<CardNews, void> {
+  follow(
+    human: Principal,
+    signal: AbortSignal,
+    makeRoom?: MakeRoom,
+  ): AsyncGenerator<CardNews, void> {
     requireHuman(human);
-    return this.#follow(human, signal);
+    return this.#follow(human, signal, makeRoom);
   }
 
-  async *#follow(human: Principal, signal: AbortSignal): AsyncGenerator<CardNews, void> {
+  async *#follow(
+    human: Principal,
+    signal: AbortSignal,
+    makeRoom?: MakeRoom,
+  ): AsyncGenerator<CardNews, void> {
     const shown = new Map<string, Map<string, CardState>>();
     // A set, so that a slow reader costs one read a session, however many hints it missed.
     const hinted = new Set<string | undefined>();
@@ -58,11 +67,11 @@ export class CardFeed {
     });
     try {
       const queue = on(hints, 'hint', { signal }) as AsyncIterable<[string | undefined]>;
-      yield* this.#changes(human, undefined, shown);
+      yield* this.#changes(human, undefined, shown, makeRoom);
       yield { cards: [], isCaughtUp: true };
       for await (const [sessionId] of queue) {
         hinted.delete(sessionId);
-        yield* this.#changes(human, sessionId, shown);
+        yield* this.#changes(human, sessionId, shown, makeRoom);
       }
     } catch (error) {
       if (!signal.aborted) throw error;
@@ -76,6 +85,7 @@ export class CardFeed {
     human: Principal,
     sessionId: string | undefined,
     shown: Map<string, Map<string, CardState>>,
+    makeRoom?: MakeRoom,
   ): AsyncGenerator<CardNews, void> {
     /** What was shown, less what is found to be live. */
     const gone = new Map<string, Map<string, CardState> | undefined>();
@@ -87,31 +97,37 @@ export class CardFeed {
       shown.set(session, (shown.get(session) ?? new Map<string, CardState>()).set(id, state));
 
     const owner = ownerFilter(human);
-    for await (const live of this.#pages({ states: ['pending', 'allowed'], sessionId, owner })) {
+    for await (const live of this.#pages(
+      { states: ['pending', 'allowed'], sessionId, owner },
+      makeRoom,
+    )) {
       const cards = live.filter((card) => gone.get(card.sessionId)?.get(card.id) !== card.state);
       for (const card of live) {
         gone.get(card.sessionId)?.delete(card.id);
         show(card);
       }
-      if (cards.length > 0) yield { cards };
+      yield { cards };
     }
 
     for (const [session, states] of gone) {
       for (const [id, state] of states ?? []) {
-        const card = await this.store.card(session, id);
+        const card = await this.store.card(session, id, makeRoom);
         if (!card) continue;
         const isRunning = card.state === 'run' && card.outcome === undefined;
         if (isRunning) show(card);
-        if (!isRunning || state !== 'run') yield { cards: [card] };
+        yield { cards: isRunning && state === 'run' ? [] : [card] };
       }
     }
   }
 
-  async *#pages(filter: CardFilter): AsyncGenerator<readonly Card[], void> {
+  async *#pages(filter: CardFilter, makeRoom?: MakeRoom): AsyncGenerator<readonly Card[], void> {
     const now = Date.now();
     let after: string | undefined;
     do {
-      const page = await this.store.liveCards({ ...filter, now }, { after, limit: PAGE_ROWS });
+      const page = await this.store.liveCards(
+        { ...filter, now },
+        { after, limit: PAGE_ROWS, makeRoom },
+      );
       yield page.items;
       after = page.next ?? undefined;
     } while (after !== undefined);

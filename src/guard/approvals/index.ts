@@ -2,7 +2,14 @@ import { Refusal } from '../../core/errors.js';
 import type { Principal } from '../../core/principal.js';
 import { clearTaint, describeGrant, isTainted, yieldsToTaint } from '../../policy/index.js';
 import type { GrantOption, GrantScope } from '../../policy/types.js';
-import type { Card, LastingGrant, Page, PageRequest, Session } from '../../store/types.js';
+import type {
+  Card,
+  LastingGrant,
+  MakeRoom,
+  Page,
+  PageRequest,
+  Session,
+} from '../../store/types.js';
 import { requireGuard, type GuardOptions } from '../rules.js';
 import {
   isMember,
@@ -36,9 +43,15 @@ export interface Clearance {
 export class Approvals {
   constructor(private readonly options: GuardOptions) {}
 
-  async decide(member: Principal, session: Session, cardId: string, answer: CardAnswer) {
+  async decide(
+    member: Principal,
+    session: Session,
+    cardId: string,
+    answer: CardAnswer,
+    makeRoom?: MakeRoom,
+  ) {
     const { store, rules } = this.options;
-    const card = await store.card(session.id, cardId);
+    const card = await store.card(session.id, cardId, makeRoom);
     if (card?.state !== 'pending') throw notOpen();
     if (card.subject !== answer.subject) {
       throw new Refusal('conflict', 'The subject differs from the one on the card.');

@@ -1,3 +1,4 @@
+import { knownSubjectOf } from '../../core/json-writer.js';
 import { stringifyMember, type JsonObject } from '../../core/json.js';
 import { counted, visible } from '../../core/text.js';
 import type { NeedsPerson } from '../../policy/types.js';
@@ -14,12 +15,15 @@ const saysWhere = /^(to|b?cc|recipients?|channel|urls?|uri|(file_?)?path)$/i;
 const addresses =
   /@(?<=(?<!\\)([^\s"'`<>,;:=/\\()[\]@]{1,64})@)[^\s"'`<>,;/\\()[\]]+|:\/\/([^\s"`<>/\\?#]+)/g;
 
+/** A call is judged in a trial, and again in a commit that others wait for. */
+const longOnes = new WeakMap<JsonObject, string>();
+
 /** One line that says what a call will do, with what matters most in front. */
 export function summarize(
   tool: string,
   { arguments: args, command, strictest }: Pick<NeedsPerson, 'arguments' | 'command' | 'strictest'>,
 ): string {
-  const what = command === undefined ? ofArguments(args) : ofScript(command, strictest);
+  const what = command === undefined ? remembered(args) : ofScript(command, strictest);
   return visible(`${tool}: ${what || 'no arguments'}`);
 }
 
@@ -28,11 +32,18 @@ function ofScript(script: string, strictest: NeedsPerson['strictest'] = []): str
   return cutOnce(script.startsWith(lead) ? script : `${lead} — in: ${script}`, LINE_LENGTH);
 }
 
+function remembered(args: JsonObject): string {
+  const line = longOnes.get(args) ?? ofArguments(args);
+  if (knownSubjectOf(args) !== undefined) longOnes.set(args, line);
+  return line;
+}
+
 /** Destinations lead and short values follow, so that a long text can push neither out. */
 function ofArguments(args: JsonObject): string {
   const [where, rest]: [string[], string[]] = [[], []];
   for (const name of Object.keys(args)) {
-    (saysWhere.test(name) ? where : rest).push(`${name}=${stringifyMember(args, name)}`);
+    const written = knownSubjectOf(args[name]) ?? stringifyMember(args, name);
+    (saysWhere.test(name) ? where : rest).push(`${name}=${written}`);
   }
   for (const members of [where, rest]) members.sort((a, b) => a.length - b.length);
   const length = Math.min(Math.max(where.join(', ').length, LINE_LENGTH), LONGEST_LINE);

@@ -5,7 +5,7 @@ import type { Outcome } from '../../../policy/types.js';
 import { objectAt } from '../protocol.js';
 import { isDecision, refusedError, refusedResult, responseText, type Reply } from '../replies.js';
 import type { McpRequest } from '../request.js';
-import type { ServerMessage } from '../server-message.js';
+import type { Outbound, ServerMessage } from '../server-message.js';
 import type { Asked, ReleasedCall, ReplyContext, ReplyFilter } from './reply-filter.js';
 
 export interface CallContext extends ReplyContext {
@@ -37,9 +37,9 @@ export abstract class CallFilter implements ReplyFilter {
 
   abstract aside(message: ServerMessage): Promise<string | undefined> | undefined;
   abstract rejection(error: JsonObject): Promise<JsonObject> | JsonObject;
-  protected abstract deliver(message: ServerMessage, stage: Stage): Promise<string>;
+  protected abstract deliver(message: ServerMessage, stage: Stage): Promise<Outbound>;
 
-  async response(message: ServerMessage): Promise<string> {
+  async response(message: ServerMessage): Promise<Outbound> {
     try {
       return await this.deliver(message, this.#stageOf(message.value));
     } catch (error) {

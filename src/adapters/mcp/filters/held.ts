@@ -5,6 +5,7 @@ import {
   type Json,
   type JsonObject,
 } from '../../../core/json.js';
+import { STEP_LENGTH } from '../../../core/steps.js';
 import { withheld } from '../../../guard/refusals.js';
 import { errorCodes, objectAt, type CallMethod } from '../protocol.js';
 import { isDecision, refusedResult, responseText, type Reply } from '../replies.js';
@@ -12,8 +13,13 @@ import { exactly, readServerMessage, type ServerMessage } from '../server-messag
 import { bareTask, isTaskEnd, renameTask } from '../tasks.js';
 import { CallFilter, createdTask, type Stage } from './call.js';
 
+/** With escapes and blanks, a message is longer than its result will be once that is written anew. */
+const MOST_PADDING = 8;
+
 /** For a call whose result is confined: no text of the server's leaves but a sanitizer's answer. */
 export class HeldFilter extends CallFilter {
+  #isFarTooLong = false;
+
   aside(): undefined {
     return undefined;
   }
@@ -24,6 +30,8 @@ export class HeldFilter extends CallFilter {
   }
 
   protected async deliver(message: ServerMessage, stage: Stage): Promise<string> {
+    this.#isFarTooLong =
+      message.text.length > this.release.maxHeldBytes * MOST_PADDING + STEP_LENGTH;
     return responseText(this.context.request.id, await this.#replyTo(exactly(message), stage));
   }
 
@@ -51,7 +59,7 @@ export class HeldFilter extends CallFilter {
   async #derive(reply: JsonObject): Promise<Reply> {
     const failed = isJsonObject(reply.error);
     const original = objectAt(reply, failed ? 'error' : 'result');
-    const body = isAllText(original) ? stringifyJson(original) : undefined;
+    const body = !this.#isFarTooLong && isAllText(original) ? stringifyJson(original) : undefined;
     const derivation = await this.sanitize(this.outcomeOf(reply), body);
     const { call, request, task } = this.context;
     const form = { method: call.method, modern: request.modern, failed };

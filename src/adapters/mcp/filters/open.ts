@@ -6,9 +6,9 @@ import {
   type JsonObject,
 } from '../../../core/json.js';
 import { objectAt, SUBSCRIPTION } from '../protocol.js';
-import { responseText } from '../replies.js';
+import { responseTo } from '../replies.js';
 import type { McpRequest } from '../request.js';
-import { exactly, type ServerMessage } from '../server-message.js';
+import { exactly, type Outbound, type ServerMessage } from '../server-message.js';
 import { namedTask } from '../tasks.js';
 import { describeServed, listCallable } from './catalog.js';
 import type { ReplyContext, ReplyFilter } from './reply-filter.js';
@@ -45,20 +45,19 @@ export class OpenFilter implements ReplyFilter {
     return stringifyJson(withMembers(envelope, { params: this.#own(passed) }));
   }
 
-  response(message: ServerMessage): string {
+  response(message: ServerMessage): Outbound {
     const { request } = this.context;
     if (!request) return message.text;
     const { id, sentAs, method, continuesList } = request;
-    const unchanged = () =>
-      sentAs === id ? message.text : stringifyJson(withMembers(exactly(message), { id }));
+    const unchanged = () => (sentAs === id ? message.text : withMembers(exactly(message), { id }));
     if (isJsonObject(message.value.error)) return unchanged();
     const result = () => objectAt(exactly(message), 'result');
     if (method === 'tools/list') {
-      return responseText(id, { result: listCallable(this.mcp, result(), !continuesList) });
+      return responseTo(id, { result: listCallable(this.mcp, result(), !continuesList) });
     }
-    if (method === 'subscriptions/listen') return responseText(id, { result: this.#own(result()) });
+    if (method === 'subscriptions/listen') return responseTo(id, { result: this.#own(result()) });
     if (method !== 'initialize' && method !== 'server/discover') return unchanged();
-    return responseText(id, { result: describeServed(result()) });
+    return responseTo(id, { result: describeServed(result()) });
   }
 
   rejection(error: JsonObject): JsonObject {

@@ -3,7 +3,7 @@ import type { Release } from '../../../guard/types.js';
 import type { Outcome } from '../../../policy/types.js';
 import type { ClientRequest } from '../client-message.js';
 import type { CallMethod, RequestId } from '../protocol.js';
-import type { ServerMessage } from '../server-message.js';
+import type { Outbound, ServerMessage } from '../server-message.js';
 
 /** A released call, as plain data that can be sealed. */
 export interface ReleasedCall {
@@ -40,7 +40,7 @@ export interface ReplyFilter {
   readonly context: ReplyContext;
   /** For a notification or a request of the server's. Undefined drops it. */
   aside(message: ServerMessage): Promise<string | undefined> | string | undefined;
-  response(message: ServerMessage): Promise<string> | string;
+  response(message: ServerMessage): Promise<Outbound> | Outbound;
   /** What may leave of the JSON-RPC error in an answer with an error status. */
   rejection(error: JsonObject): Promise<JsonObject> | JsonObject;
   /** No response came, and none can. */

@@ -1,10 +1,14 @@
 import { isJsonObject, stringifyJson, withMembers, type JsonObject } from '../../../core/json.js';
+import { MAX_RESULT_LENGTH } from '../../../guard/sessions/memory.js';
 import { outputOf } from '../output.js';
 import { objectAt } from '../protocol.js';
-import { responseText } from '../replies.js';
-import { exactly, type ServerMessage } from '../server-message.js';
+import { responseTo } from '../replies.js';
+import { exactly, type Outbound, type ServerMessage } from '../server-message.js';
 import { isTaskEnd, namedTask, renameTask } from '../tasks.js';
 import { CallFilter, createdTask, type Stage } from './call.js';
+
+/** Room for pictures beside the text that a session remembers. */
+const LONGEST_EVIDENCE = 8 * MAX_RESULT_LENGTH;
 
 /** For a call whose messages leave as they are, once the session has taken in their label. */
 export class StreamedFilter extends CallFilter {
@@ -32,11 +36,11 @@ export class StreamedFilter extends CallFilter {
     return error;
   }
 
-  protected async deliver(message: ServerMessage, stage: Stage): Promise<string> {
+  protected async deliver(message: ServerMessage, stage: Stage): Promise<Outbound> {
     const { value, text } = message;
     const result = objectAt(value, 'result');
     if (stage === 'final' || (stage !== 'needs input' && isTaskEnd(result))) {
-      const { evidence } = this.release.passage;
+      const evidence = text.length > LONGEST_EVIDENCE ? undefined : this.release.passage.evidence;
       const whole = evidence ? exactly(message) : value;
       const end = stage === 'final' ? whole : objectAt(whole, 'result');
       await this.report(
@@ -49,9 +53,9 @@ export class StreamedFilter extends CallFilter {
     const isPlain = stage === 'final' && !task && !result.ttlMs;
     if (isPlain && request.sentAs === request.id) return text;
     const exact = exactly(message);
-    if (isJsonObject(exact.error)) return responseText(request.id, { error: exact.error });
+    if (isJsonObject(exact.error)) return responseTo(request.id, { error: exact.error });
     const given = objectAt(exact, 'result');
-    return responseText(request.id, {
+    return responseTo(request.id, {
       result: isPlain ? given : await this.#rewrite(given, stage),
     });
   }

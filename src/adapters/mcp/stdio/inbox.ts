@@ -1,4 +1,6 @@
-import type { Refusal } from '../../../core/errors.js';
+import { asRefusal, type Refusal } from '../../../core/errors.js';
+import type { Meter } from '../../../http/memory.js';
+import { countAnswer } from '../../../proxy/answer.js';
 import type { Messages, StreamPart } from '../../../proxy/messages.js';
 import { MAX_MESSAGE_BYTES, unreadable, type ServerMessage } from '../server-message.js';
 
@@ -6,9 +8,14 @@ import { MAX_MESSAGE_BYTES, unreadable, type ServerMessage } from '../server-mes
 export class Inbox implements Messages {
   #unread: ServerMessage[] = [];
   #unreadLength = 0;
+  /** Of those, and of the ones that were read last, which may not have left. */
+  #weight = 0;
+  #unreadWeight = 0;
   #ended = false;
   #failure: Refusal | undefined;
   #wake: (() => void) | undefined;
+
+  constructor(private readonly meter: Meter = () => undefined) {}
 
   get ready(): boolean {
     return this.#ended || this.#unread.length > 0;
@@ -25,7 +32,15 @@ export class Inbox implements Messages {
       this.fail(unreadable());
       return;
     }
+    const weight = message.text.length + (message.weight ?? 0);
+    try {
+      countAnswer(this.meter, (this.#weight += weight));
+    } catch (error) {
+      this.fail(asRefusal(error));
+      return;
+    }
     this.#unread.push(message);
+    this.#unreadWeight += weight;
     this.#unreadLength += message.text.length;
     this.#ended = isLast;
     this.#wake?.();
@@ -43,10 +58,11 @@ export class Inbox implements Messages {
   }
 
   async read(): Promise<StreamPart[] | undefined> {
+    if (!this.#failure) countAnswer(this.meter, (this.#weight = this.#unreadWeight));
     while (!this.ready) await this.#news();
     if (this.finished) return undefined;
-    this.#unreadLength = 0;
-    return this.#unread.splice(0).map(({ text }) => ({ data: text }));
+    this.#unreadLength = this.#unreadWeight = 0;
+    return this.#unread.splice(0).map((read) => ({ data: read.text, read }));
   }
 
   #news(): Promise<void> {

@@ -3,6 +3,8 @@ import { LRUCache } from 'lru-cache';
 import type { StdioSettings } from '../../../config/settings.js';
 import { onlyMembers, stringifyJson, withMembers, type JsonObject } from '../../../core/json.js';
 import { principalKey } from '../../../core/principal.js';
+import { contextOf } from '../../../http/context.js';
+import { meterFor } from '../../../http/memory.js';
 import { isOver } from '../../../http/response.js';
 import { UpstreamFailure } from '../../../proxy/upstream-failure.js';
 import type { Log } from '../../../telemetry/log.js';
@@ -100,7 +102,7 @@ class StdioMount {
     context: ReplyContext,
   ): Promise<ServerAnswer> {
     const server = this.#processFor(mcp, mcp.mcpSession);
-    const inbox = server.request(sentAs, body, context, mcp.scope);
+    const inbox = server.request(sentAs, body, context, mcp.scope, meterFor(mcp.res));
     mcp.res.on('close', () => {
       // From 2026-07-28 on, to hang up is to cancel.
       if (!server.abandon(sentAs) || !modern) return;
@@ -149,6 +151,7 @@ class StdioMount {
       principalKey(mcp.principal),
       this.settings,
       greeting,
+      contextOf(mcp.req).budget,
     );
   }
 

@@ -8,10 +8,14 @@ import {
   type Child,
   type Program,
 } from '../../../core/child.js';
+import { turnOf } from '../../../core/pacing.js';
 import { abridge } from '../../../core/text.js';
+import type { Meter } from '../../../http/memory.js';
+import { TURN_BYTES } from '../../../http/turns.js';
 import { nextWriteBatch } from '../../../http/write-batching.js';
-import { textReader } from '../../../proxy/messages.js';
+import { TooLong } from '../../../proxy/messages.js';
 import { MAX_MESSAGE_BYTES } from '../server-message.js';
+import { Lines, type Dropped } from './lines.js';
 
 /** How long a server has to end after its input does, and again after SIGTERM. */
 const GRACE_MS = 1000;
@@ -21,7 +25,11 @@ const STDERR_LINES_A_MINUTE = 100;
 const MIN_SECRET_LENGTH = 8;
 
 export interface PipeEvents {
-  line(text: string): void;
+  /** Whose turns it takes to read much, and where a long line is counted. */
+  readonly caller: string;
+  readonly meter: Meter;
+  /** The next line waits for it. */
+  line(line: string | Dropped): Promise<void> | void;
   stderr(line: string): void;
   /** It will say no more. `why` goes on from "The MCP server". */
   lost(why: string): void;
@@ -41,21 +49,10 @@ export class Pipes {
     private readonly events: PipeEvents,
   ) {
     neverOrphan(child);
-    const linesIn = textReader(true, MAX_MESSAGE_BYTES);
-    child.stdout.on('data', (bytes: Buffer) => {
-      let lines;
-      try {
-        lines = linesIn(bytes);
-      } catch {
-        this.#giveUp(`wrote a line of over ${MAX_MESSAGE_BYTES} bytes`);
-        return;
-      }
-      for (const line of lines) if (typeof line !== 'string') events.line(line.data.trim());
-    });
     if (child.stderr) readStderr(child.stderr, Object.values(env), events);
     // A descendant that has left the group may hold the pipes open.
     child.once('exit', () => setTimeout(() => this.kill(), GRACE_MS).unref());
-    this.closed = once(child, 'close').then(() =>
+    this.closed = Promise.all([once(child, 'close'), this.#read()]).then(() =>
       events.lost(`ended with ${child.signalCode ?? `status ${String(child.exitCode)}`}`),
     );
   }
@@ -87,6 +84,25 @@ export class Pipes {
   kill(): void {
     killGroup(this.child);
     for (const pipe of this.child.stdio) pipe?.destroy();
+  }
+
+  async #read(): Promise<void> {
+    const { events } = this;
+    const lines = new Lines(events.meter);
+    let sinceTurn = 0;
+    try {
+      for await (const bytes of this.child.stdout as AsyncIterable<Buffer>) {
+        for (const line of lines.read(bytes)) await events.line(line);
+        if ((sinceTurn += bytes.length) <= TURN_BYTES) continue;
+        sinceTurn = 0;
+        await turnOf(events.caller);
+      }
+    } catch (error) {
+      // Any other failure is the pipe's, which ends with its process.
+      if (error instanceof TooLong) this.#giveUp(`wrote a line of over ${MAX_MESSAGE_BYTES} bytes`);
+      else this.kill();
+    }
+    events.meter(0);
   }
 
   #giveUp(why: string): void {

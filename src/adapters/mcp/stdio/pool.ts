@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { StdioSettings } from '../../../config/settings.js';
+import { meterFor, meterOn, type MemoryBudget } from '../../../http/memory.js';
 import { UpstreamFailure } from '../../../proxy/upstream-failure.js';
 import type { Log } from '../../../telemetry/log.js';
 import { Inbox } from './inbox.js';
@@ -25,18 +26,21 @@ export class ProcessPool {
     owner: string,
     settings: StdioSettings,
     greeting: () => Launch['greeting'],
+    budget: MemoryBudget | undefined,
   ): ServerProcess {
     const found = this.find(key);
     const isCurrent = found?.runsUnder(settings);
     if (!isCurrent || !found?.isBusy) this.#requireShare(owner, settings);
     if (found && isCurrent) return found;
 
+    const holding = { share: settings.shared ? settings.name : owner, bytes: 0, counted: 0 };
     // After a reload has changed the mount, the old process finishes what it has begun.
     const started = new ServerProcess({
       settings,
       owner,
       log: this.log,
       greeting: greeting(),
+      meter: () => (budget ? meterOn(budget, holding) : () => undefined),
       listeners: () => this.#listeners.get(key) ?? [],
       after: found && !found.isBusy ? this.#evict(found) : this.#makeRoom(settings),
     });
@@ -50,7 +54,7 @@ export class ProcessPool {
   }
 
   listen(key: string, res: ServerResponse): Inbox {
-    const inbox = new Inbox();
+    const inbox = new Inbox(meterFor(res));
     const listeners = this.#listeners.get(key) ?? [];
     this.#listeners.set(key, listeners);
     listeners.push(inbox);

@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { StdioSettings } from '../../../config/settings.js';
-import { messageOf, type RefusalCode } from '../../../core/errors.js';
+import { asRefusal, messageOf, type RefusalCode } from '../../../core/errors.js';
 import type { Json, JsonObject } from '../../../core/json.js';
+import { inTurns } from '../../../core/pacing.js';
+import type { Meter } from '../../../http/memory.js';
 import { UpstreamFailure } from '../../../proxy/upstream-failure.js';
 import type { Log } from '../../../telemetry/log.js';
 import { isRequestId } from '../client-message.js';
 import type { ReplyContext } from '../filters/reply-filter.js';
 import { objectAt, SUBSCRIPTION, type RequestId } from '../protocol.js';
 import { responseText, turnedDown } from '../replies.js';
-import { readServerMessage, type ServerMessage } from '../server-message.js';
+import { readInSteps, type ServerMessage } from '../server-message.js';
 import { Inbox } from './inbox.js';
+import { dropped, type Dropped } from './lines.js';
 import { Pipes } from './pipes.js';
 
 /** Time for a client whose listening stream broke to open another. */
@@ -23,6 +26,8 @@ export interface Launch {
   /** The principal for whom it was started. */
   readonly owner: string;
   readonly log: Log;
+  /** Counts a message until it is known whose it is. */
+  readonly meter: () => Meter;
   /** The request that a new process is sent first. */
   readonly greeting: { readonly method: string; readonly params: JsonObject };
   /** The clients' listening streams, which outlast a process. */
@@ -51,6 +56,7 @@ export class ServerProcess {
 
   readonly #exchanges = new Map<Json | undefined, Exchange>();
   readonly #opened: Promise<Pipes | undefined>;
+  readonly #meters: { readonly text: Meter; readonly values: Meter };
   readonly #idle: NodeJS.Timeout;
   #linger: NodeJS.Timeout | undefined;
   #pipes: Pipes | undefined;
@@ -62,6 +68,7 @@ export class ServerProcess {
   #isMixed = false;
 
   constructor(readonly launch: Launch) {
+    this.#meters = { text: launch.meter(), values: launch.meter() };
     this.#idle = setTimeout(() => this.#endIfIdle(), launch.settings.idle_timeout_ms).unref();
     this.#opened = this.#open();
     this.ended = this.#opened.then((pipes) => pipes?.closed);
@@ -78,8 +85,8 @@ export class ServerProcess {
     return isDeepStrictEqual(this.launch.settings, settings);
   }
 
-  request(id: RequestId, body: string, context: ReplyContext, scope: string): Inbox {
-    const exchange = this.#expect(id, context);
+  request(id: RequestId, body: string, context: ReplyContext, scope: string, meter: Meter): Inbox {
+    const exchange = this.#expect(id, context, meter);
     const send = () => {
       if (this.#exchanges.get(id) !== exchange) return;
       const { call } = context;
@@ -135,7 +142,9 @@ export class ServerProcess {
     if (this.isEnding) return undefined;
     try {
       return (this.#pipes = await Pipes.open(settings, {
-        line: (text) => this.#read(text),
+        caller: this.launch.owner,
+        meter: this.#meters.text,
+        line: (line) => this.#read(line),
         stderr: (stderr) => log.info({ stderr }, 'An MCP server wrote to stderr.'),
         lost: (why) => this.#lose(why),
       }));
@@ -166,13 +175,13 @@ export class ServerProcess {
     return this.#expect(id, {}).inbox;
   }
 
-  #expect(id: RequestId, context: ReplyContext): Exchange {
+  #expect(id: RequestId, context: ReplyContext, meter?: Meter): Exchange {
     const { timeout_ms: timeout } = this.launch.settings;
     const giveUp = () =>
       this.#lose(`was silent for ${timeout} ms (timeout_ms)`, 'upstream_timeout');
     const isSubscription = context.request?.method === 'subscriptions/listen';
     const patience = isSubscription ? undefined : setTimeout(giveUp, timeout);
-    const exchange = { inbox: new Inbox(), context, patience, sent: false };
+    const exchange = { inbox: new Inbox(meter), context, patience, sent: false };
     this.#exchanges.set(id, exchange);
     if (context.request) clearTimeout(this.#linger);
     return exchange;
@@ -188,9 +197,28 @@ export class ServerProcess {
     return exchange;
   }
 
-  #read(line: string): void {
+  async #read(line: string | Dropped): Promise<void> {
     if (line === '' || this.isEnding) return;
-    const message = readServerMessage(line);
+    if (typeof line !== 'string') return this.#drop(line);
+    const { text, values } = this.#meters;
+    let message;
+    try {
+      message = await inTurns(this.launch.owner, readInSteps(line, values));
+    } catch (error) {
+      return this.#drop(dropped(line, line, asRefusal(error)));
+    }
+    // From here on, it counts for whom it is for.
+    for (const meter of [text, values]) meter(0);
+    this.#sort(message);
+  }
+
+  #drop({ id, refusal }: Dropped): void {
+    if (id === undefined) this.#lose('wrote a message that there was no room for (memory_bytes)');
+    else this.#take(id)?.inbox.fail(refusal);
+  }
+
+  #sort(message: ServerMessage | undefined): void {
+    if (this.isEnding) return;
     const { jsonrpc, id, method } = message?.value ?? {};
     if (!message || jsonrpc !== '2.0') this.#readJunk();
     else if (method === undefined) this.#take(id)?.inbox.add(message, true);

@@ -1,0 +1,97 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Steps } from './steps.js';
+
+// One event loop serves everyone, and a small request needs up to twenty turns of it. So large
+// work gets a short slice of each turn, and the callers who have some share that slice.
+
+const SLICE_MS = 1;
+/** On a busy loop a slice grows up to this, so that large work does not starve. */
+const LONGEST_SLICE_MS = 10;
+/** What a finished job is taken to cost besides: the reads and writes that it lets loose. */
+const WAKING_MS = 0.2;
+const LONGEST_REST_MS = 50;
+
+/** Takes one step, and tells whether that was the last. */
+type Job = () => boolean;
+
+/** Each caller's jobs, in order. None is empty, and the first is served next. */
+const lanes = new Map<string, Job[]>();
+let isServing = false;
+let isAskedToWait = false;
+
+/** Takes the first step now, so small work never waits. Any others wait for `caller`'s turns. */
+export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
+  const first = steps.next();
+  if (first.done) return first.value;
+  return new Promise((resolve, reject: (error: unknown) => void) => {
+    enqueue(caller, () => {
+      try {
+        const step = steps.next();
+        if (step.done) resolve(step.value);
+        return step.done === true;
+      } catch (error) {
+        reject(error);
+        return true;
+      }
+    });
+  });
+}
+
+/** For work that cannot be cut up: what follows this, up to its next wait, is one of `caller`'s steps. */
+export function turnOf(caller: string): Promise<void> {
+  return new Promise((resolve) => enqueue(caller, () => (resolve(), true)));
+}
+
+/** Keeps large work out of this turn, for those who may be queuing for the next. */
+export function keepTurnShort(): void {
+  isAskedToWait = true;
+}
+
+function enqueue(caller: string, job: Job): void {
+  const jobs = lanes.get(caller);
+  if (jobs) jobs.push(job);
+  else lanes.set(caller, [job]);
+  if (!isServing) void serve();
+}
+
+async function serve(): Promise<void> {
+  isServing = true;
+  while (lanes.size > 0) {
+    const sliceMs = Math.min(Math.max(SLICE_MS, (await othersTurn()) / 4), LONGEST_SLICE_MS);
+    const startedAt = performance.now();
+    await serveUntil(startedAt + sliceMs);
+    // Whoever a long step held up must be able to finish before the next.
+    const tookMs = performance.now() - startedAt;
+    if (tookMs > LONGEST_SLICE_MS + sliceMs) await sleep(Math.min(tookMs, LONGEST_REST_MS));
+  }
+  isServing = false;
+}
+
+/** Gives how long the last turn took. */
+async function othersTurn(): Promise<number> {
+  const deadline = performance.now() + LONGEST_REST_MS;
+  for (;;) {
+    const startedAt = performance.now();
+    await nextTurn();
+    const endedAt = performance.now();
+    const waits = isAskedToWait && endedAt < deadline;
+    isAskedToWait = false;
+    if (!waits) return endedAt - startedAt;
+  }
+}
+
+async function serveUntil(deadline: number): Promise<void> {
+  // A lane that is put back comes round again.
+  for (const [caller, jobs] of lanes) {
+    const isFinished = jobs[0]?.();
+    if (isFinished) jobs.shift();
+    lanes.delete(caller);
+    if (jobs.length > 0) lanes.set(caller, jobs);
+    if (isFinished) {
+      deadline -= WAKING_MS;
+      // By the next tick, whoever awaited the job has gone as far as they can.
+      await new Promise((resolve) => process.nextTick(resolve));
+    }
+    if (performance.now() >= deadline) return;
+  }
+}

@@ -5,6 +5,7 @@ import { Agent, EnvHttpProxyAgent, type Dispatcher } from 'undici';
 import { readCertificates } from '../config/certificates.js';
 import type { Settings } from '../config/settings.js';
 import { ConfigError } from '../core/errors.js';
+import { nextBatch } from './batching.js';
 
 export interface ConnectOptions {
   readonly secureContext?: SecureContext;
@@ -91,8 +92,12 @@ const MAX_ATTEMPTS = 3;
 export const isSuccess = (status: number) => status >= 200 && status < 300;
 
 /** Every call of the gateway's own: one small request and its reply. A redirect is not followed. */
-export function ask(dispatcher: Dispatcher, question: Question): Promise<Reply> {
-  return new Promise((resolve, reject) => new Asking(dispatcher, question, resolve, reject).send());
+export async function ask(dispatcher: Dispatcher, question: Question): Promise<Reply> {
+  const reply = await new Promise<Reply>((resolve, reject) =>
+    new Asking(dispatcher, question, resolve, reject).send(),
+  );
+  await nextBatch();
+  return reply;
 }
 
 class Asking implements Dispatcher.DispatchHandler {

@@ -3,9 +3,9 @@ import type { Duplex } from 'node:stream';
 import { SpanKind } from '@opentelemetry/api';
 import type { Client, Dispatcher } from 'undici';
 import { Refusal } from '../core/errors.js';
-import { isLostConnection } from '../http/outbound.js';
+import { isLostConnection, joined } from '../http/outbound.js';
 import { isOver } from '../http/response.js';
-import { nextWriteBatch } from '../http/write-batching.js';
+import { nextBatch } from '../http/batching.js';
 import { isTracing, traced, traceparentOf } from '../telemetry/spans.js';
 import type { Answer } from './answer.js';
 import { StreamedBody } from './request-body.js';
@@ -85,7 +85,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     }
     while (this.status === 0) await this.#news();
     // Whoever takes the answer writes it on next.
-    await nextWriteBatch();
+    await nextBatch();
     return this;
   }
 
@@ -99,7 +99,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
 
   async read(): Promise<Buffer | undefined> {
     while (!this.ready) await this.#news();
-    const bytes = this.#unread.length > 1 ? Buffer.concat(this.#unread) : this.#unread[0];
+    const bytes = this.#unread.length > 0 ? joined(this.#unread) : undefined;
     this.#unread = [];
     this.#unreadBytes = 0;
     this.#controller?.resume();

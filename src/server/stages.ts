@@ -1,5 +1,6 @@
 import type { RequestHandler } from 'express';
 import { accessLog } from '../../middleware/access-log.js';
+import { batch } from '../../middleware/batch.js';
 import { chain } from '../../middleware/chain.js';
 import { cleanUrl } from '../../middleware/clean-url.js';
 import { consoleHost } from '../../middleware/console-host.js';
@@ -58,6 +59,7 @@ export async function stages(
     requestSpan(),
     parts.recordLog?.stage,
     accessLog({ log, metrics, behindProxy: settings.trust_proxy.length > 0 }),
+    batch(),
     securityHeaders({ crossOrigin: settings.cors.origins.length > 0 }),
     cors(settings.cors),
     cleanUrl(),

@@ -10,9 +10,9 @@ import {
 } from '../../../core/child.js';
 import { turnOf } from '../../../core/pacing.js';
 import { abridge } from '../../../core/text.js';
+import { nextBatch } from '../../../http/batching.js';
 import type { Meter } from '../../../http/memory.js';
 import { TURN_BYTES } from '../../../http/turns.js';
-import { nextWriteBatch } from '../../../http/write-batching.js';
 import { TooLong } from '../../../proxy/messages.js';
 import { MAX_MESSAGE_BYTES } from '../server-message.js';
 import { Lines, type Dropped } from './lines.js';
@@ -66,7 +66,7 @@ export class Pipes {
     }
     if (!stdin.writableCorked) {
       stdin.cork();
-      void nextWriteBatch().then(() => stdin.uncork());
+      void nextBatch().then(() => stdin.uncork());
     }
     stdin.write(`${json.replace(/[\r\n]/g, ' ')}\n`);
   }

@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs';
 import type { IncomingHttpHeaders } from 'node:http';
 import tls, { createSecureContext, type SecureContext } from 'node:tls';
-import { Agent, EnvHttpProxyAgent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
 import { readCertificates } from '../config/certificates.js';
 import type { Settings } from '../config/settings.js';
 import { ConfigError } from '../core/errors.js';
 import { nextBatch } from './batching.js';
+import { Agent, wholeUndici } from './undici.js';
 
 export interface ConnectOptions {
   readonly secureContext?: SecureContext;
@@ -47,6 +48,7 @@ export function createAuthDispatcher(settings: Pick<Settings, 'ca'>): Dispatcher
     throw new ConfigError('HTTPS_PROXY: Write a URL, such as http://proxy:3128.');
   const options = agentOptions(settings);
   // Plain HTTP would show the proxy each token, so it goes straight.
+  const { EnvHttpProxyAgent } = wholeUndici();
   return new EnvHttpProxyAgent({
     ...options,
     proxyTls: options.connect,

@@ -4,6 +4,7 @@ import type { Principal } from '../core/principal.js';
 import { orUnavailable, type Database } from './database.js';
 import { scan } from './pages.js';
 import { idOf, keyOf, ownerKey, shortened, type ConversationRow, type Db } from './schema.js';
+import { statements } from './statements.js';
 import type { Session } from './types.js';
 
 export type Owner = Pick<Principal, 'id' | 'verifier'>;
@@ -32,16 +33,11 @@ const ROWS_AT_ONCE = 500;
 export class ConversationStore {
   constructor(private readonly database: Database) {}
 
-  /** One query, however many keys. */
   async find(owner: Owner, keys: readonly string[], db = this.database.db): Promise<Holdings> {
     const found: Holdings = new Map();
-    if (keys.length === 0) return found;
-    const query = db
-      .selectFrom('conversations')
-      .select(['id', 'owner', 'root', 'session', 'pending', 'exact'])
-      .where(this.#among('id', keys));
+    const rows = this.database.run(db, statements.readConversations, keys.map(keyOf));
     const own = ownerKey(owner);
-    for (const row of await orUnavailable(query.execute())) {
+    for (const row of await orUnavailable(rows)) {
       const key = idOf(row.id);
       found.set(key, row.owner === own ? holdingOf(key, row) : 'anothers');
     }

@@ -76,6 +76,12 @@ export const statements = {
   endLeases: byKeys((db, keys) => db.deleteFrom('leases').where('key', 'in', keys)),
   addLastingGrants: insert('lasting_grants', ['id', 'owner', 'workspace', 'granted_at', 'body']),
   endLastingGrants: byKeys((db, keys) => db.deleteFrom('lasting_grants').where('id', 'in', keys)),
+  readConversations: byKeys((db, keys) =>
+    db
+      .selectFrom('conversations')
+      .select(['id', 'owner', 'root', 'session', 'pending', 'exact'])
+      .where('id', 'in', keys),
+  ),
   addMessages: insert('messages', ['session_id', 'seq', 'digest', 'body']),
   dropMessages: byKeys((db, keys) => db.deleteFrom('messages').where('session_id', 'in', keys)),
 };

@@ -36,6 +36,27 @@ const common = { backend: backend.url, audience: AUDIENCE, publicKey: await expo
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const headersFor = (token) => ({ authorization: `Bearer ${token}`, origin: ORIGIN });
 const get = (token) => ({ path: '/api/models', headers: headersFor(token) });
+/** With all that Chrome sends, and a path that does not come again soon. */
+const fromBrowser = (n) => ({
+  path: `/api/threads/${randomUUID()}/messages?limit=50&before=${n}&q=caf%C3%A9`,
+  headers: {
+    ...headersFor(KEY),
+    accept: 'application/json, text/plain, */*',
+    'accept-encoding': 'gzip, deflate, br, zstd',
+    'accept-language': 'en-GB,en-US;q=0.9,en;q=0.8',
+    cookie: `_ga=GA1.1.${n}.1735689600; theme=dark; visitor=${randomUUID()}`,
+    priority: 'u=1, i',
+    referer: `${ORIGIN}/threads/${randomUUID()}`,
+    'sec-ch-ua': '"Chromium";v="131", "Not_A Brand";v="24", "Google Chrome";v="131"',
+    'sec-ch-ua-mobile': '?0',
+    'sec-ch-ua-platform': '"Linux"',
+    'sec-fetch-dest': 'empty',
+    'sec-fetch-mode': 'cors',
+    'sec-fetch-site': 'same-site',
+    'user-agent':
+      'Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36',
+  },
+});
 const post = (path, value, headers) => ({
   path,
   headers: { ...headersFor(KEY), 'content-type': 'application/json', ...headers },
@@ -121,6 +142,9 @@ const works = {
   key: sameWork(Object.keys(peers), { requests: [get(KEY)] }),
   'validate-distinct': validating(10_000),
   'validate-busy': validating(8),
+  browser: sameWork(['ceiling', 'express', 'fastify', 'traefik-fast'], {
+    requests: times(10_000, fromBrowser),
+  }),
   jwt: sameWork(['express', 'fastify', 'haproxy'], jwts),
   cookie: {
     postern: withSignIn('cookie'),

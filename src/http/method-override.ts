@@ -15,6 +15,8 @@ export const methodOverrideHeaders = [
  */
 export const METHOD_FIELD = String.raw`[\s[\]]*[_.]method(?=$|[[\]=;"'\0\s])`;
 const methodField = new RegExp(`^${METHOD_FIELD}`, 'i');
+/** The word, or an escaped letter. */
+const mayNameMethod = /method|%[4-7]/i;
 
 export function isMethodField(name: string): boolean {
   return methodField.test(name);
@@ -27,7 +29,7 @@ export function overrideOf({ headers, url = '' }: IncomingMessage): string | und
   for (const name of methodOverrideHeaders) {
     if (name in headers) named += `,${String(headers[name])}`;
   }
-  for (const pair of query ? query.split(/[&;]/) : []) {
+  for (const pair of mayNameMethod.test(query) ? query.split(/[&;]/) : []) {
     const [name = '', value = ''] = pair.replaceAll('+', ' ').split('=', 2);
     if (isMethodField(decode(name))) named += `,${decode(value)}`;
   }

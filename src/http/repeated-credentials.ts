@@ -17,6 +17,8 @@ const separators: Readonly<Record<string, string>> = { cookie: ';', 'sec-websock
 const credentialParameter = /^[^=]*(key|token|auth|secret|pass|bearer|credential)/i;
 
 const base64Run = /[\w+/-]{4,}/g;
+/** Long enough for an unmistakable credential. Most headers have many runs, and none of these. */
+const longBase64Run = /(?<![\w+/-])[\w+/-]{22,}/g;
 /** What may stand just before a value: a name, a user or a scheme. */
 const label = /(?:[=:.]|(?:^|=)(?:bearer|token|basic|(?:api-?)?key)\s)\s*$/i;
 
@@ -54,16 +56,14 @@ function holds(name: string, value: string, credential: string): boolean {
   if (value.length < credential.length) return false;
   const isShort = credential.length < UNMISTAKABLE_LENGTH;
   if (isShort && standard.test(name)) return false;
-  return readingsOf(value, credential.length).some(
-    (text) => text.includes(credential) && (!isShort || isWholeValueIn(text, credential)),
-  );
-}
+  const isIn = (text: string) =>
+    text.includes(credential) && (!isShort || isWholeValueIn(text, credential));
+  const isEncodedIn = (run: string) =>
+    run.length > credential.length && isIn(Buffer.from(run, 'base64').toString('latin1'));
 
-/** The text as it is, without percent escapes, and each part that may be base64. */
-function readingsOf(value: string, minLength: number): string[] {
   const unescaped = decode(value);
-  const runs = (unescaped.match(base64Run) ?? []).filter(({ length }) => length > minLength);
-  return [value, unescaped, ...runs.map((run) => Buffer.from(run, 'base64').toString('latin1'))];
+  if (isIn(value) || (unescaped !== value && isIn(unescaped))) return true;
+  return unescaped.match(isShort ? base64Run : longBase64Run)?.some(isEncodedIn) ?? false;
 }
 
 function isWholeValueIn(text: string, credential: string): boolean {

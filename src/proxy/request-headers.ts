@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Request } from 'express';
+import { LRUCache } from 'lru-cache';
 import { hexDigest } from '../core/digest.js';
 import type { Principal } from '../core/principal.js';
 import { contextOf } from '../http/context.js';
@@ -31,6 +32,23 @@ const neverPassed = new Set([
 /** What a proxy says of its client. */
 const forwarding = /^(x-forwarded-|(forwarded|x-real-ip|x-client-ip|true-client-ip)$)/;
 
+interface NameReading {
+  /** CGI and its heirs read `x_postern_user` and `x.postern.user` as `x-postern-user`. */
+  readonly read: string;
+  /** Whose header of this name may pass. */
+  readonly from: 'anybody' | 'proxies' | 'nobody';
+}
+
+function readName(name: string): NameReading {
+  const read = name.replace(/[^a-z\d]/g, '-');
+  const isForwarding = forwarding.test(read);
+  const isDisguised = read !== name && (isForwarding || methodOverrideHeaders.includes(read));
+  const isBarred = isDisguised || neverPassed.has(read) || read.startsWith('x-postern-');
+  return { read, from: isBarred ? 'nobody' : isForwarding ? 'proxies' : 'anybody' };
+}
+
+const readings = new LRUCache<string, NameReading>({ max: 256, memoMethod: readName });
+
 interface Passing {
   readonly upstream: Upstream;
   readonly fromTrustedProxy: boolean;
@@ -45,19 +63,16 @@ function passedHeaders(headers: IncomingHttpHeaders, passing: Passing): string[]
   const isHopByHop = hopByHopTest(headers.connection);
   const passed = [];
   for (const name in headers) {
-    // CGI and its heirs read `x_postern_user` and `x.postern.user` as `x-postern-user`.
-    const read = /[^a-z\d-]/.test(name) ? name.replace(/[^a-z\d]/g, '-') : name;
     const value = headers[name];
     if (value === undefined) continue;
+    const { read, from } = readings.memo(name);
     const dropped =
-      neverPassed.has(read) ||
-      read.startsWith('x-postern-') ||
+      from === 'nobody' ||
+      (from === 'proxies' && !fromTrustedProxy) ||
       isHopByHop(read) ||
       except?.has(read) === true ||
       Object.hasOwn(upstream.settings.headers, read) ||
       Object.hasOwn(upstream.settings.headers, name) ||
-      (forwarding.test(read) && !(fromTrustedProxy && read === name)) ||
-      (read !== name && methodOverrideHeaders.includes(read)) ||
       (name === 'referer' && value.includes('postern_ticket'));
     const kept = dropped ? undefined : withoutCredentials(name, String(value), credentials);
     if (kept !== undefined) passed.push(name, kept);

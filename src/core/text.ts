@@ -24,6 +24,18 @@ export function visible(text: string): string {
   return text.replace(invisible, escapeOf);
 }
 
+const atom = /(\[(?:\\.|[^\]\\])*\]|\\.)(\+(?!\?))?/g;
+
+/**
+ * The same pattern, with `[a-z][a-z]*` for each `[a-z]+`. Once a process has compiled many patterns,
+ * V8 keeps a frame for each character of the latter, and a few million overflow its stack. It always
+ * does so for a repeated group, and under the `u` flag: bound those.
+ */
+export function forLongText({ source, flags }: RegExp): RegExp {
+  const unroll = (whole: string, one: string, plus?: string) => (plus ? `${one}${one}*` : whole);
+  return new RegExp(source.replace(atom, unroll), flags);
+}
+
 /** Cuts long text, and says by how much. */
 export function abridge(text: string, maxLength: number): string {
   if (text.length <= maxLength) return text;

@@ -17,7 +17,7 @@ export function withoutTrailingSlash(url: string): string {
 /** Never throws: an exception for each bad escape would make a long path slow to refuse. */
 export function decode(text: string): string {
   if (!text.includes('%')) return text;
-  return text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
+  return text.replace(/(?:%[\da-f]{2}){1,65536}/gi, (run) =>
     Buffer.from(run.replaceAll('%', ''), 'hex').toString(),
   );
 }

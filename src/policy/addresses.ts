@@ -1,3 +1,5 @@
+import { forLongText } from '../core/text.js';
+
 const alphanumeric = String.raw`\p{L}\p{N}\p{M}`;
 /** No quotes, `%`, `!` or encoded words: with those, mail can go to another domain. */
 const address = `[${alphanumeric}._+'=#&-]{1,256}@[${alphanumeric}._^~-]{1,256}`;
@@ -6,6 +8,8 @@ const mailbox = new RegExp(
   ` {0,8}(?:(${address})|(?:${displayName})<(${address})>) {0,8}(?:[,;] {0,8}|$)`,
   'uy',
 );
+const blanks = forLongText(/\s+/g);
+const marks = forLongText(/[\s,;:?<>()[\]"']+/);
 
 /**
  * The addresses in a list such as `ada@corp.example, Bob <bob@corp.example>`. Mail libraries
@@ -27,7 +31,7 @@ export function plainAddresses(text: string): string[] {
 export function possibleAddresses(text: string): string[] {
   const closedUp = text
     .replace(/\([^()]*\)|["\\]/g, '')
-    .replace(/\s+/g, ' ')
+    .replace(blanks, ' ')
     .replace(/ ?([@.]) ?/g, '$1');
-  return `${text} ${closedUp}`.split(/[\s,;:?<>()[\]"']+/).map((word) => word.replace(/\.$/, ''));
+  return `${text} ${closedUp}`.split(marks).map((word) => word.replace(/\.$/, ''));
 }

@@ -19,7 +19,9 @@ export function isReader(term: string): boolean {
 export function spellReader(reader: string): string {
   const at = reader.lastIndexOf('@');
   if (at <= 0 || reader.lastIndexOf(':', at) >= 0) return reader;
-  return reader.slice(0, at) + reader.slice(at).replace(/[A-Z]+/g, (run) => run.toLowerCase());
+  return (
+    reader.slice(0, at) + reader.slice(at).replace(/[A-Z]{1,256}/g, (run) => run.toLowerCase())
+  );
 }
 
 /** One spelling for each union, so that equal ones compare equal. */

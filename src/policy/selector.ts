@@ -14,7 +14,7 @@ const forms = [
 ] as const;
 
 /** A name or an address with its port, and nothing at which some parser would end it. */
-const plainHost = /^(?:[\p{L}\p{N}\p{M}_.-]+|\[[\da-f:]+\])(?::\d+)?$/iu;
+const plainHost = /^(?:[\p{L}\p{N}\p{M}_.-]{1,1024}|\[[\da-f:]{1,64}\])(?::\d{1,16})?$/iu;
 
 interface Pattern {
   readonly glob: Glob;
@@ -153,7 +153,7 @@ function parseUrl(text: string): URL | undefined {
 
 /** With its user and port, if it has them. The scheme may be left out. */
 function hostOf(url: string): string {
-  return /^(?:[\w+.*-]+:\/\/)?([^/?#\\]*)/.exec(url)?.[1] ?? '';
+  return /^(?:[\w+.*-][\w+.*-]*:\/\/)?([^/?#\\]*)/.exec(url)?.[1] ?? '';
 }
 
 /** It is one URL, a `*` in the host stays there, and the path matches once `..` is resolved. */
@@ -182,7 +182,7 @@ export function entryMatcher(args: JsonObject): (selector: Selector) => boolean 
           matchesGlob(glob, value) && (!value.includes('..') || matchesGlob(glob, resolved(value)))
         );
       case 'domain':
-        return value.split(/[\s,;]+/).every((one) => fitsUrl(glob, one));
+        return value.split(/[\s,;][\s,;]*/).every((one) => fitsUrl(glob, one));
       case 'address':
         return false;
     }

@@ -1,3 +1,4 @@
+import { forLongText } from '../../core/text.js';
 import { quotedEnd } from './json.js';
 import { isSecretName } from './secret-names.js';
 import { forEachMatch } from './spans.js';
@@ -11,12 +12,12 @@ const flag = String.raw`(?<![\w.-])--([\w-]+)[ \t]+(?![-=\s])`;
 const element = String.raw`<([\w.-]+)>`;
 
 /** `NAME=`, `"name": `, `env['NAME'] = `, `--name ` or `<name>`, up to where the value starts. */
-const assignment = new RegExp(String.raw`(?:${pair}|${flag}|${element})[ \t]*`, 'gi');
+const assignment = forLongText(new RegExp(String.raw`(?:${pair}|${flag}|${element})[ \t]*`, 'gi'));
 
 /** What may stand before a line's first word: indentation, a line number, a list or diff mark. */
 const lineStart = /(?<=^(?:[\w./-]{0,128}:)?[\d \t:→<>#+-]{0,64}(?:export |ENV )?)/my;
 const headerName = /(?:authorization|cookie)$/i;
-const yamlBlock = /[|>][+-]?\r?\n([ \t]+)/y;
+const yamlBlock = forLongText(/[|>][+-]?\r?\n([ \t]+)/y);
 const openingQuote = /[bfru]?(?:("""|''')|["'`])/y;
 
 const nextPair = String.raw`[&; ][\w.-]{1,64}=[^=\s]`;

@@ -1,8 +1,9 @@
+import { forLongText } from '../../core/text.js';
 import { beforeUnescaping, unescaped } from './escapes.js';
 import type { Detector, Edit } from './types.js';
 
 const opensLikeJson = /^\s*["[{]/;
-const bareToken = /\s+|[[\]{}:,]|-?\d[\d.eE+-]*|true|false|null/y;
+const bareToken = forLongText(/\s+|[[\]{}:,]|-?\d[\d.eE+-]*|true|false|null/y);
 const colonAhead = /\s*:/y;
 
 /** As in `{"name": "DB_PASSWORD", "value": "…"}`. */

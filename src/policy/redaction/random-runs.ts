@@ -1,3 +1,4 @@
+import { forLongText } from '../../core/text.js';
 import { forEachMatch, spansOf } from './spans.js';
 import type { Span } from './types.js';
 
@@ -15,10 +16,10 @@ const harmless = [
   String.raw`\[[\d;]{1,16}m|\\[nrt]|\\u[\da-fA-F]{4}`,
 ];
 const runs = new RegExp(String.raw`${harmless.join('|')}|([\w+/-]{${SHORTEST}}[\w+/-]*)`, 'g');
-const parts = /[a-zA-Z\d]+/g;
+const parts = forLongText(/[a-zA-Z\d]+/g);
 const plainPart = /^(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12}|v?\d{1,8})$/;
 const uuid = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
-const pieces = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g;
+const pieces = forLongText(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g);
 const shortWord = /^(?:[Aa][st]|[Bb]y|[Ii][dfns]|[Oo][fnr]|[Tt]o|[Uu]p)$/;
 const rarePair = /q[^ul]|[jvwxz][^aeiouycfhtprsn]|[^aeiouybdn]j/i;
 
@@ -62,7 +63,7 @@ function readableLength(run: string): number {
 function isWord(piece: string): boolean {
   if (piece.length < 3) return shortWord.test(piece);
   if (/\d/.test(piece)) return true;
-  const vowels = piece.replace(/[^aeiouy]+/gi, '').length / piece.length;
+  const vowels = piece.replace(/[^aeiouy]/gi, '').length / piece.length;
   return !rarePair.test(piece) && vowels > (/[^aeiouy]{5}/i.test(piece) ? 0.26 : 0);
 }
 

@@ -1,3 +1,4 @@
+import { forLongText } from '../../core/text.js';
 import { assignedSecrets } from './assignments.js';
 import { randomRuns } from './random-runs.js';
 import { isSecretName } from './secret-names.js';
@@ -54,7 +55,7 @@ const patterns = [
   String.raw`://[^\s/:"]*:([^\s/"]+(?=@)|(?!\d{1,5}[/?#])(?:[^\s/"@]|/(?!/)){1,256}(?=@))`,
   String.raw`://([\w-]{20}[\w-]*)(?=(?::[\w-]*)?@)`,
   String.raw` (?:-u|--user)[ =]["']?[\w.@-]+:(?!\d+\s)([^\s"']+)`,
-].map((source) => new RegExp(source, 'g'));
+].map((source) => forLongText(new RegExp(source, 'g')));
 
 const keyBoundaries = new RegExp(`${keyBegins}|${keyEnds}`, 'g');
 const SHORTEST_MATCH = 'pwd=x'.length;

@@ -21,7 +21,7 @@ export function isSourced(judged: Case): boolean {
   const isInAudience = ({ text, isNamed, allowed: { audience } }: Value) =>
     audience.length > 0 &&
     // Within a text, `evil.example#@corp.example` is a link as much as an address.
-    (isNamed ? isReader(text) : /^[\w.+-]+@/.test(text)) &&
+    (isNamed ? isReader(text) : /^[\w.+-]{1,256}@/.test(text)) &&
     audiences.contains([audience], [spellReader(text)]);
 
   return [entry, ...alsoUnder].every(({ sources }) => {

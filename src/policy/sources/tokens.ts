@@ -1,4 +1,5 @@
 import { isJsonObject, membersAsText, type Json } from '../../core/json.js';
+import { forLongText } from '../../core/text.js';
 import { decode } from '../../core/url.js';
 import { spellReader } from '../label.js';
 
@@ -6,6 +7,11 @@ import { spellReader } from '../label.js';
 // neighbours, must be a token of the text. So `bob@corp.example.evil` is not `bob@corp.example`.
 
 const MAX_VALUE_LENGTH = 4096;
+/** No value is spelled like a longer word, and patterns could overflow the stack on one. */
+const MAX_SPELLED_LENGTH = 16 * MAX_VALUE_LENGTH;
+
+const wordPattern = forLongText(/\S+/g);
+const characterCode = forLongText(/&#(x[\da-f]+|\d+);?/gi);
 
 /** Most words: they have one spelling, and no pieces. */
 const plainWord = /^[a-z]\w*$/i;
@@ -15,15 +21,15 @@ const opening = `'‘*$€£¥`;
 const closing = `'’*.:!?€`;
 const decimal = /^-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?$/;
 const webAddress = /^(?:https?:\/\/|(?=www\.))([\w-]+(?:\.[\w-]+)+)(?:\/$|$|(?=[/:]))/i;
-const currency = /\p{Sc}|^\s*[A-Z]{3}(?=\s)|(?<=[\d\s])[A-Z]{3}\s*$/gu;
+const currency = /\p{Sc}|^\s{0,4096}[A-Z]{3}(?=\s)|(?<=[\d\s])[A-Z]{3}\s{0,4096}$/gu;
 
 const entities = new Map(
   Object.entries({ period: '.', colon: ':', sol: '/', bsol: '\\', percnt: '%' }),
 );
 const linkMark =
-  /\/\/|\\\\|\b(?:https?|mailto|tel|data|file|javascript):.|[\p{L}\p{M}\p{N}\p{So}-][.。]\p{L}[\p{L}\p{M}]|\d\.\d+\.\d+\.\d/iu;
+  /\/\/|\\\\|\b(?:https?|mailto|tel|data|file|javascript):.|[\p{L}\p{M}\p{N}\p{So}-][.。]\p{L}[\p{L}\p{M}]|\d\.\d{1,4096}\.\d{1,4096}\.\d/iu;
 /** It looks like a host, but no top-level domain is spelled so. */
-const fileName = /^[\w-]+\.(?:txt|csv|json|pdf|docx?|xlsx?|pptx?|png|jpe?g)$/i;
+const fileName = /^[\w-]{1,4096}\.(?:txt|csv|json|pdf|docx?|xlsx?|pptx?|png|jpe?g)$/i;
 
 function trimmed(text: string, fromStart: string, fromEnd: string): string {
   let [start, end] = [0, text.length];
@@ -34,6 +40,7 @@ function trimmed(text: string, fromStart: string, fromEnd: string): string {
 
 /** One spelling for `1,200.0` and `1200`, and for `https://A.example/` and `a.example`. */
 function spell(word: string): string {
+  if (word.length > MAX_SPELLED_LENGTH) return word;
   if (decimal.test(word)) {
     const digits = word.replaceAll(',', '');
     return word.includes('.') ? trimmed(trimmed(digits, '', '0'), '', '.') : digits;
@@ -62,7 +69,7 @@ function* tokens(words: Iterable<string>, withPieces: boolean): Generator<string
 }
 
 function* wordsOf(text: string): Generator<string> {
-  for (const [word] of text.matchAll(/\S+/g)) yield word;
+  for (const [word] of text.matchAll(wordPattern)) yield word;
 }
 
 /** All that the keys and values of some JSON can be evidence of. */
@@ -128,8 +135,8 @@ function unescaped(text: string): string {
   const character = (code: number) => (code <= 0x10ffff ? String.fromCodePoint(code) : '');
   return decode(
     text
-      .replace(/&#(x[\da-f]+|\d+);?/gi, (_, code: string) => character(Number(`0${code}`)))
-      .replace(/&(\w+);/g, (whole, name: string) => entities.get(name) ?? whole),
+      .replace(characterCode, (_, code: string) => character(Number(`0${code}`)))
+      .replace(/&(\w{1,16});/g, (whole, name: string) => entities.get(name) ?? whole),
   )
     .replace(/\\(?=[.:/@])|[*~]|\p{Default_Ignorable_Code_Point}/gu, '')
     .normalize('NFKC');

@@ -68,8 +68,14 @@ export class ApiRequest<Body> {
 
   async body({ sizeFactor = 1, checkFirst }: BodyOptions = {}): Promise<Body> {
     if (!this.bodySchema) throw new Error('This operation declares no body.');
-    const { body_bytes, json_depth, json_values } = this.options.settings.limits;
-    const limits = { body_bytes: body_bytes * sizeFactor, json_depth, json_values };
+    const given = this.options.settings.limits;
+    const { json_depth, json_values, json_keys } = given;
+    const limits = {
+      body_bytes: given.body_bytes * sizeFactor,
+      json_depth,
+      json_values,
+      json_keys,
+    };
     this.rawBody = (await readJsonBody(this.req, this.res, limits)).value;
     checkFirst?.(this.rawBody);
     return checked(this.bodySchema, this.rawBody, 'body');

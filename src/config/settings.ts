@@ -226,6 +226,9 @@ const limits = z.strictObject({
   json_values: count
     .default(500_000)
     .describe('Values in such a body, with its objects and arrays. Past it: 413 `too_large`.'),
+  json_keys: count
+    .default(50_000)
+    .describe('Keys in one of its objects, or fields in a form. Past it: 413 `too_large`.'),
   memory_bytes: count
     .optional()
     .describe(

@@ -36,12 +36,18 @@ interface Open {
   cut: number;
   /** Its bracket, or its last comma. */
   comma: number;
+  keys: number;
   parts: Part[] | undefined;
 }
 
 /** Refuses as soon as a limit is passed. */
-export function* outlineOf(text: string, maxDepth: number, maxValues = Infinity): Steps<Outline> {
-  const outline = new Outliner(new Tokens(text), maxDepth, maxValues);
+export function* outlineOf(
+  text: string,
+  maxDepth: number,
+  maxValues = Infinity,
+  maxKeys = Infinity,
+): Steps<Outline> {
+  const outline = new Outliner(new Tokens(text), maxDepth, maxValues, maxKeys);
   while (!outline.step()) yield;
   return outline;
 }
@@ -61,6 +67,7 @@ class Outliner implements Outline {
     private readonly tokens: Tokens,
     private readonly maxDepth: number,
     private readonly maxValues: number,
+    private readonly maxKeys: number,
   ) {}
 
   /** Tells whether it has come to the end. */
@@ -99,13 +106,18 @@ class Outliner implements Outline {
       throw new Refusal('bad_request', detail);
     }
     const { start } = this.tokens;
-    this.#open = { parent: this.#open, start, cut: start, comma: start, parts: undefined };
+    this.#open = { parent: this.#open, start, cut: start, comma: start, keys: 0, parts: undefined };
   }
 
   #endKey(): void {
     this.keys++;
     this.values--;
     this.long = undefined;
+    // To list an object's keys is one step, however many they are.
+    if (this.#open && ++this.#open.keys > this.maxKeys) {
+      const detail = `An object in the JSON is over the limit of ${this.maxKeys} keys (json_keys).`;
+      throw new Refusal('too_large', detail);
+    }
   }
 
   #endMember(isLast: boolean): Open {

@@ -25,6 +25,16 @@ export function knownSubjectOf(value: Json | undefined): string | undefined {
   return typeof value === 'object' && value !== null ? longSubjects.get(value) : undefined;
 }
 
+/** Remembers what `make` gives for long arguments, which a commit that others wait for asks again. */
+export function onceIfLong(make: (args: JsonObject) => string): typeof make {
+  const made = new WeakMap<JsonObject, string>();
+  return (args) => {
+    const text = made.get(args) ?? make(args);
+    if (longSubjects.has(args)) made.set(args, text);
+    return text;
+  };
+}
+
 /** Compact JSON, with the numbers that were read spelled as they were. */
 export function* writeJson(root: Json, sortKeys = false): Steps<string> {
   const writer = new Writer(root, sortKeys ? 'sorted' : 'plain');

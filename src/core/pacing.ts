@@ -10,12 +10,18 @@ const LONGEST_SLICE_MS = 10;
 /** What a finished job is taken to cost besides: the reads and writes that it lets loose. */
 const WAKING_MS = 0.2;
 const LONGEST_REST_MS = 50;
+const LONGEST_WAIT_MS = 2000;
+
+/** A commit of more text than this is `spaced`. */
+export const LONG_COMMIT = 256 * 1024;
 
 /** Takes one step, and tells whether that was the last. */
 type Job = () => boolean;
 
 /** Each caller's jobs, in order. None is empty, and the first is served next. */
 const lanes = new Map<string, Job[]>();
+/** For each kind of `spaced` work, the end of the pause after the last. */
+const pauses = new Map<string, Promise<void>>();
 let isServing = false;
 let isAskedToWait = false;
 
@@ -40,6 +46,25 @@ export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
 /** For work that cannot be cut up: what follows this, up to its next wait, is one of `caller`'s steps. */
 export function turnOf(caller: string): Promise<void> {
   return new Promise((resolve) => enqueue(caller, () => (resolve(), true)));
+}
+
+/**
+ * For work that holds up others while it waits, as a long commit does. One of a kind runs at a time,
+ * with as long a pause after it. In an outage each is slow to fail, so none waits for long.
+ */
+export function spaced<T>(kind: string, work: () => Promise<T>): Promise<T> {
+  let startedAt = 0;
+  const patience = sleep(LONGEST_WAIT_MS, undefined, { ref: false });
+  const result = Promise.race([pauses.get(kind), patience]).then(() => {
+    startedAt = performance.now();
+    return work();
+  });
+  const rest = () => sleep(Math.min(performance.now() - startedAt, 2 * LONGEST_REST_MS));
+  const pause = result.then(rest, rest).then(() => {
+    if (pauses.get(kind) === pause) pauses.delete(kind);
+  });
+  pauses.set(kind, pause);
+  return result;
 }
 
 /** Keeps large work out of this turn, for those who may be queuing for the next. */

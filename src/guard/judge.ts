@@ -1,5 +1,6 @@
 import { hexDigest } from '../core/digest.js';
 import { Refusal } from '../core/errors.js';
+import { LONG_COMMIT, spaced } from '../core/pacing.js';
 import { principalKey } from '../core/principal.js';
 import type { Consult, Decision, Denied, Layer, Released } from '../policy/types.js';
 import type { Lease, Session, Who } from '../store/types.js';
@@ -72,9 +73,11 @@ export class Judge {
       const rules = requireGuard(this.options.rules());
       const step = (edit: SessionEdit, lease?: Lease) =>
         judgeOnce(edit, attempt, rules, rule, lease);
+      const commit = () =>
+        editSession(this.options.store, attempt.session, attempt.by, step, leaseId);
       const ruling =
         (known && this.#withoutCommit(known, attempt, step)) ??
-        (await editSession(this.options.store, attempt.session, attempt.by, step, leaseId));
+        (await (attempt.subject.length > LONG_COMMIT ? spaced('commit', commit) : commit()));
       this.#raising.delete(attempt);
 
       if (ruling instanceof Refusal) throw ruling;

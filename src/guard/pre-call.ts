@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { digest, digestInSteps } from '../core/digest.js';
+import { digestInSteps } from '../core/digest.js';
 import { writeJson } from '../core/json-writer.js';
 import { canonicalJson } from '../core/json.js';
 import { inTurns } from '../core/pacing.js';
@@ -7,6 +7,7 @@ import { decide, isTainted, rememberArguments } from '../policy/index.js';
 import type { Decision, Released } from '../policy/types.js';
 import { asWorkspace } from '../shell/places.js';
 import type { Session } from '../store/types.js';
+import { subjectDigestOf } from './approvals/cards.js';
 import { summarize } from './approvals/summary.js';
 import { Attempt } from './attempt.js';
 import { holdBack, type Judge, type Rule } from './judge.js';
@@ -85,7 +86,7 @@ function callRule(attempt: Attempt, toolCall: ToolCall): Rule<RunnableRelease> {
 function dropMisleadingCards(edit: SessionEdit, attempt: Attempt, decision: Released): boolean {
   const misleading = edit
     .cardsFor(attempt.call.key, 'allowed')
-    .filter((card) => card.subjectDigest !== digest(canonicalJson(decision.arguments)));
+    .filter((card) => card.subjectDigest !== subjectDigestOf(decision.arguments));
   for (const card of misleading) edit.endCard(card, 'superseded', 'The arguments have changed.');
   return misleading.length > 0;
 }

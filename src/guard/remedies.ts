@@ -1,6 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { parseJson, type JsonObject } from '../core/json.js';
+import { outlineOf } from '../core/json-outline.js';
+import { readJson } from '../core/json-reader.js';
+import type { JsonObject } from '../core/json.js';
+import { inTurns, spaced } from '../core/pacing.js';
 import type { Principal } from '../core/principal.js';
+import type { Steps } from '../core/steps.js';
+import { COPIES, VALUE_BYTES } from '../http/memory.js';
 import { sameLabel, takeOffer } from '../policy/index.js';
 import type { Lease, Session } from '../store/types.js';
 import { Attempt } from './attempt.js';
@@ -22,8 +27,12 @@ export async function takeRemedy(
 ): Promise<void> {
   const { principal, offerId, caller } = request;
   const session = await sessions.forCall(principal, request.session);
-  const lease = await options.store.lease(session.id, offerId);
-  if (!stands(lease, session)) throw staleOffer();
+  // How long its subject is shows only once it is read.
+  const { lease, args } = await spaced(`offers of ${principal.id}`, async () => {
+    const found = await options.store.lease(session.id, offerId);
+    if (!stands(found, session)) throw staleOffer();
+    return { lease: found, args: await inTurns(principal.id, argumentsOf(found, caller)) };
+  });
 
   const attempt = new Attempt({
     principal,
@@ -33,10 +42,16 @@ export async function takeRemedy(
     offers: judge.offers,
     attended: sessions.isAttended(session),
     callId: randomUUID(),
-    call: { ...lease.call, arguments: parseJson(lease.subject, Infinity) as JsonObject },
+    call: { ...lease.call, arguments: args },
   });
   await judge.run(attempt, offerRule(attempt), { leaseId: offerId });
   judge.offers.giveBack(session.owner, offerId);
+}
+
+function* argumentsOf({ subject }: OfferLease, caller: Caller): Steps<JsonObject> {
+  const outline = yield* outlineOf(subject, Infinity);
+  caller.hold?.(COPIES * subject.length + VALUE_BYTES * outline.values);
+  return (yield* readJson(subject, outline)) as JsonObject;
 }
 
 function offerRule(attempt: Attempt): Rule<undefined> {

@@ -42,6 +42,8 @@ export interface ToolCall {
 
 /** The other end of a call that may have to wait for a card. */
 export interface Caller {
+  /** Counts bytes against its share of memory, until it leaves. Throws if there is no room. */
+  hold?(bytes: number): void;
   /** Aborts when the caller leaves. Read only by a call that waits, so it can be made lazily. */
   readonly signal: AbortSignal;
   readonly gone: boolean;

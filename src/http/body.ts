@@ -13,7 +13,7 @@ import { isEncoded } from './headers.js';
 import { COPIES, meterFor, VALUE_BYTES, type Meter } from './memory.js';
 import { callerOf, flowInTurns, TURN_BYTES } from './turns.js';
 
-export type BodyLimits = Pick<Limits, 'body_bytes' | 'json_depth' | 'json_values'>;
+export type BodyLimits = Pick<Limits, 'body_bytes' | 'json_depth' | 'json_values' | 'json_keys'>;
 
 export interface JsonBody {
   readonly value: JsonObject;
@@ -78,7 +78,7 @@ export function parseBody(text: string, res: ServerResponse, limits: BodyLimits)
 }
 
 function* parse(text: string, meter: Meter, limits: BodyLimits): Steps<Json> {
-  const outline = yield* outlineOf(text, limits.json_depth, limits.json_values);
+  const outline = yield* outlineOf(text, limits.json_depth, limits.json_values, limits.json_keys);
   meter(COPIES * text.length + VALUE_BYTES * (outline.values + outline.spellings));
   return yield* readJson(text, outline);
 }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { admissionOf, contextOf } from './context.js';
+import { meterFor } from './memory.js';
 import { isOver } from './response.js';
 
 /** A request's sender, who may leave or lose its standing while it waits. */
@@ -23,6 +24,10 @@ export class HttpCaller {
     if (this.gone) controller.abort();
     else this.res.once('close', () => controller.abort());
     return (this.#signal = controller.signal);
+  }
+
+  hold(bytes: number): void {
+    meterFor(this.res)(bytes);
   }
 
   recheck(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Readable } from 'node:stream';
+import { Transform, type Readable } from 'node:stream';
 import { turnOf } from '../core/pacing.js';
 import { contextOf } from './context.js';
 import { drained, isOver } from './response.js';
@@ -21,6 +21,19 @@ export function flowInTurns(req: IncomingMessage, body: Readable = req): void {
     bytes = 0;
     body.pause();
     void turnOf(callerOf(req)).then(() => body.resume());
+  });
+}
+
+/** The same for a body that is piped, whose pauses are the pipe's. */
+export function passingInTurns(req: IncomingMessage): Transform {
+  let bytes = 0;
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      if ((bytes += chunk.length) <= TURN_BYTES) return done(null, chunk);
+      bytes = 0;
+      this.push(chunk);
+      void turnOf(callerOf(req)).then(() => done());
+    },
   });
 }
 

@@ -3,9 +3,11 @@ import type { Duplex } from 'node:stream';
 import { SpanKind } from '@opentelemetry/api';
 import type { Client, Dispatcher } from 'undici';
 import { Refusal } from '../core/errors.js';
+import { turnOf } from '../core/pacing.js';
 import { isLostConnection, joined } from '../http/outbound.js';
 import { isOver } from '../http/response.js';
 import { nextBatch } from '../http/batching.js';
+import { callerOf, TURN_BYTES } from '../http/turns.js';
 import { isTracing, traced, traceparentOf } from '../telemetry/spans.js';
 import type { Answer } from './answer.js';
 import { StreamedBody } from './request-body.js';
@@ -24,8 +26,6 @@ export interface UpstreamRequest {
   readonly repeatable?: boolean;
   readonly upgrade?: 'websocket' | undefined;
 }
-
-const MAX_UNREAD_BYTES = 64 * 1024;
 
 /**
  * The one way to an upstream. Resolves at the answer's head, or fails with an UpstreamFailure.
@@ -100,9 +100,10 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
   async read(): Promise<Buffer | undefined> {
     while (!this.ready) await this.#news();
     const bytes = this.#unread.length > 0 ? joined(this.#unread) : undefined;
+    const isPaused = this.#unreadBytes >= TURN_BYTES;
     this.#unread = [];
     this.#unreadBytes = 0;
-    this.#controller?.resume();
+    if (isPaused) void turnOf(callerOf(this.res.req)).then(() => this.#controller?.resume());
     return bytes;
   }
 
@@ -134,7 +135,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     if (chunk.length === 0) return;
     this.#unread.push(chunk);
     this.#unreadBytes += chunk.length;
-    if (this.#unreadBytes >= MAX_UNREAD_BYTES) controller.pause();
+    if (this.#unreadBytes >= TURN_BYTES) controller.pause();
     this.#wake();
   }
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Socket } from 'node:net';
-import { finished, PassThrough, type Readable } from 'node:stream';
+import { finished, type Readable } from 'node:stream';
+import { passingInTurns } from '../http/turns.js';
 
 const MAX_KEPT_BYTES = 64 * 1024;
 /** How long a caller who has its answer may go on sending, on a connection that is to close. */
@@ -24,7 +25,7 @@ export class StreamedBody {
   /** Not the request itself: undici destroys a body when it fails, and the caller needs an answer. */
   open(mayReopen: boolean): Readable {
     const { source } = this;
-    const copy = new PassThrough();
+    const copy = passingInTurns(this.req);
     source.unpipe().off('data', this.#keep);
     for (const chunk of this.#kept.splice(0)) copy.write(chunk);
     if (mayReopen) source.on('data', this.#keep);

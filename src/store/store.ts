@@ -1,6 +1,6 @@
 import type { RateLimiterAbstract } from 'rate-limiter-flexible';
 import { messageOf } from '../core/errors.js';
-import { inTurns } from '../core/pacing.js';
+import { inTurns, LONG_COMMIT, spaced } from '../core/pacing.js';
 import { CommitQueue } from './commit/queue.js';
 import type { SessionDraft } from './commit/session-draft.js';
 import { credentialStore, type CredentialStore } from './credentials.js';
@@ -121,11 +121,17 @@ export function createStore(database: Database, options: Options): OpenedStore {
     async appendMessages(sessionId, from, messages) {
       const encoding = inTurns(sessionId, encodeMessages(messages));
       const encoded = encoding instanceof Promise ? await encoding : encoding;
-      return queue.run({
-        sessionId,
-        messageRange: { from, to: from + encoded.length },
-        run: (draft) => draft.appendMessages(from, encoded),
-      });
+      const commit = () =>
+        queue.run({
+          sessionId,
+          messageRange: { from, to: from + encoded.length },
+          run: (draft) => draft.appendMessages(from, encoded),
+        });
+      const length = encoded.reduce(
+        (sum, { digest, body }) => sum + digest.length + body.length,
+        0,
+      );
+      return length > LONG_COMMIT ? spaced('commit', commit) : commit();
     },
 
     sessions: (owner, page) => orUnavailable(reads.sessions(db, owner, page)),

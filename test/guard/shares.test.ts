@@ -61,6 +61,19 @@ describe('memory_bytes', () => {
   });
 });
 
+test.each([
+  ['application/json', '{"a":{"x":1,"y":2},"b":{"x":1,"y":2}}', '{"a":{"x":1,"y":2,"z":3}}'],
+  ['application/x-www-form-urlencoded', 'x=1&y=2', 'x=1&y=2&z=3'],
+])('json_keys is named, in %s', async (type, most, more) => {
+  const { as } = await startGuarded({ limits: { json_keys: 2 } });
+  const call = (body) => as('ada').tool('read', body, { headers: { 'content-type': type } });
+  expect((await call(most)).status).toBe(200);
+  expect(await call(more)).toMatchObject({
+    status: 413,
+    text: expect.stringContaining('json_keys'),
+  });
+});
+
 test('json_values and append_messages are named', async () => {
   const { as } = await startGuarded({ limits: { json_values: 20, append_messages: 2 } });
   const call = (count) => as('ada').tool('read', { a: Array(count - 2).fill(0) });

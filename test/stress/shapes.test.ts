@@ -11,8 +11,10 @@ function listOf(item) {
   const { values } = atOnce(outlineOf(item, 64));
   return `[${Array(Math.floor(Math.min(ROOM / (item.length + 1), MOST_VALUES / values))).fill(item)}]`;
 }
-const manyKeys = () =>
-  `{${Array.from({ length: ROOM / 12 }, (_, n) => `"k${n.toString(36).padStart(4, '0')}":1.0`)}}`;
+const keysIn = (count) =>
+  `{${Array.from({ length: count }, (_, n) => `"k${n.toString(36).padStart(4, '0')}":1.0`)}}`;
+/** As many as `json_keys` lets in, in as many objects as fit. */
+const manyKeys = () => `{"a":[${Array(6).fill(keysIn(50_000))}]}`;
 
 const shapes = {
   'numbers that a double would respell': () => `{"a":${listOf('1.0')}}`,
@@ -54,7 +56,8 @@ test.each(Object.keys(waysIn))(
 test.each([
   ['tiny messages', 413, () => `{"from":0,"messages":${listOf('{"role":"u","content":0}')}}`],
   ['faulty messages', 400, () => `{"from":0,"messages":[${Array(4096).fill('{}')}]}`],
-  ['unknown keys', 400, manyKeys],
+  ['unknown keys', 400, () => keysIn(50_000)],
+  ['keys in one object', 413, () => keysIn(ROOM / 12)],
   ['one key twice', 400, () => `{${Array(2).fill(`"${'k'.repeat(ROOM / 2)}":0`)}}`],
 ])(
   '4 MiB of %s get a short %i',

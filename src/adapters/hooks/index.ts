@@ -24,7 +24,12 @@ const schemeAndHost = /^[a-z][\w+.-]*:\/\/[^/?#\\]*/i;
 const hookPath = /^\/_postern\/hooks\/([^/]+)\/?$/;
 
 /** How much of a stranger's body is read, only to learn which kind of deny to answer with. */
-const strangersLimits = { body_bytes: 256 * 1024, json_depth: 64, json_values: 65_536 };
+const strangersLimits = {
+  body_bytes: 256 * 1024,
+  json_depth: 64,
+  json_values: 65_536,
+  json_keys: 4096,
+};
 
 /** The bodies that were read before their request was refused. */
 const bodies = new WeakMap<IncomingMessage, JsonObject>();

@@ -7,6 +7,7 @@ import {
   stringifyJson,
   stringifyMember,
   withMembers,
+  type Json,
   type JsonObject,
 } from '../../core/json.js';
 import { queryOf } from '../../core/url.js';
@@ -53,6 +54,10 @@ async function readBody(
   if (isForm) {
     // It is what `curl -d` calls any body.
     if (/^\s*[{[]/.test(text)) requireJson(req);
+    if (text.split('&', limits.json_keys + 1).length > limits.json_keys) {
+      const detail = `The form is over the limit of ${limits.json_keys} fields (json_keys).`;
+      throw new Refusal('too_large', detail);
+    }
     const fields = parseFields(text, 'form');
     return { kind: 'form', text: writeFields(fields), arguments: fields };
   }
@@ -125,19 +130,22 @@ function mergeArguments(places: Places): JsonObject {
 export function nestedArguments(places: Places, args: JsonObject): JsonObject | undefined {
   const { kind, arguments: inBody } = places.body;
   if (places.query === noFields && kind === 'object') return undefined;
-  const items = kind === 'value' ? [inBody.body].flat().filter(isJsonObject) : [];
-  const members = fieldNames(places)
-    .filter((name) => name.includes('['))
-    .map((name): [string, unknown] => [stemOf(name), args[name]])
-    .concat(items.flatMap((item) => Object.entries(item)));
-  if (members.length === 0) return undefined;
-  const lists = new Map<string, unknown[]>();
-  for (const [name, value] of members) {
-    const list = lists.get(name) ?? (Object.hasOwn(args, name) ? [args[name]] : []);
-    list.push(value);
-    lists.set(name, list);
+  const lists = new Map<string, Json[]>();
+  const add = (name: string, value: Json = null) => {
+    let list = lists.get(name);
+    if (!list) lists.set(name, (list = Object.hasOwn(args, name) ? itemsOf(args[name]) : []));
+    if (Array.isArray(value)) for (const item of value as Json[]) list.push(item);
+    else list.push(value);
+  };
+  for (const name of fieldNames(places)) if (name.includes('[')) add(stemOf(name), args[name]);
+  for (const item of kind === 'value' ? itemsOf(inBody.body) : []) {
+    if (isJsonObject(item)) for (const name of Object.keys(item)) add(name, item[name]);
   }
-  return Object.fromEntries([...lists].map(([name, list]) => [name, list.flat()])) as JsonObject;
+  return lists.size === 0 ? undefined : Object.fromEntries(lists);
+}
+
+function itemsOf(value: Json = null): Json[] {
+  return Array.isArray(value) ? (value as Json[]).slice() : [value];
 }
 
 /** With the subject, this tells apart any two calls that the tool could. */

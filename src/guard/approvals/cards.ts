@@ -1,5 +1,6 @@
 import { digest } from '../../core/digest.js';
 import type { Refusal } from '../../core/errors.js';
+import { onceIfLong } from '../../core/json-writer.js';
 import { canonicalJson } from '../../core/json.js';
 import type { NeedsPerson } from '../../policy/types.js';
 import type { Card, LiveCard, Who } from '../../store/types.js';
@@ -14,6 +15,8 @@ export interface Asked {
   /** Present when this call raised it, and did not join it. */
   readonly raised?: Card;
 }
+
+export const subjectDigestOf = onceIfLong((args) => digest(canonicalJson(args)));
 
 /** Joins the call's open card, or raises one. */
 export function askPerson(
@@ -48,7 +51,7 @@ export function askPerson(
     ...shared,
     callKey,
     gapKeys: ask.gaps.map(({ key }) => key),
-    subjectDigest: digest(subject),
+    subjectDigest: subjectDigestOf(ask.arguments),
     grantOptions: ask.grantOptions,
   };
   const raised: Card = {

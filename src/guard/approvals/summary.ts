@@ -1,6 +1,6 @@
-import { knownSubjectOf } from '../../core/json-writer.js';
+import { knownSubjectOf, onceIfLong } from '../../core/json-writer.js';
 import { stringifyMember, type JsonObject } from '../../core/json.js';
-import { counted, visible } from '../../core/text.js';
+import { counted, forLongText, visible } from '../../core/text.js';
 import type { NeedsPerson } from '../../policy/types.js';
 
 const LINE_LENGTH = 160;
@@ -12,30 +12,24 @@ const LONGEST_HOST = 300;
 const saysWhere = /^(to|b?cc|recipients?|channel|urls?|uri|(file_?)?path)$/i;
 
 /** An e-mail address, or a link's authority. Each is found from its middle, in one pass. */
-const addresses =
-  /@(?<=(?<!\\)([^\s"'`<>,;:=/\\()[\]@]{1,64})@)[^\s"'`<>,;/\\()[\]]+|:\/\/([^\s"`<>/\\?#]+)/g;
+const addresses = forLongText(
+  /@(?<=(?<!\\)([^\s"'`<>,;:=/\\()[\]@]{1,64})@)[^\s"'`<>,;/\\()[\]]+|:\/\/([^\s"`<>/\\?#]+)/g,
+);
 
-/** A call is judged in a trial, and again in a commit that others wait for. */
-const longOnes = new WeakMap<JsonObject, string>();
+const lineOf = onceIfLong(ofArguments);
 
 /** One line that says what a call will do, with what matters most in front. */
 export function summarize(
   tool: string,
   { arguments: args, command, strictest }: Pick<NeedsPerson, 'arguments' | 'command' | 'strictest'>,
 ): string {
-  const what = command === undefined ? remembered(args) : ofScript(command, strictest);
+  const what = command === undefined ? lineOf(args) : ofScript(command, strictest);
   return visible(`${tool}: ${what || 'no arguments'}`);
 }
 
 function ofScript(script: string, strictest: NeedsPerson['strictest'] = []): string {
   const lead = strictest.map(({ text }) => text).join(' · ');
   return cutOnce(script.startsWith(lead) ? script : `${lead} — in: ${script}`, LINE_LENGTH);
-}
-
-function remembered(args: JsonObject): string {
-  const line = longOnes.get(args) ?? ofArguments(args);
-  if (knownSubjectOf(args) !== undefined) longOnes.set(args, line);
-  return line;
 }
 
 /** Destinations lead and short values follow, so that a long text can push neither out. */

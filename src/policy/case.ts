@@ -159,15 +159,17 @@ function riskOfScript(script: Script, entry: Entry, shellEntry: Entry | undefine
     : risk;
 }
 
+export const downloads = (script: Script | undefined): boolean =>
+  script?.commands.some(
+    ({ purposes, only }) => purposes.includes('egress') && only !== 'transfers',
+  ) ?? false;
+
 function contractFor(policy: Policy, entry: Entry, args: JsonObject, script?: Script): Contract {
   const { requires, effects } = entry;
   const taints = !entry.annotator && (entry.risk !== undefined || script !== undefined);
   const lowest = { trust: policy.trustChain[0] };
   // A `delta` vouches for what is on the machine, and not for what a command downloads.
-  const downloads = script?.commands.some(
-    ({ purposes, only }) => purposes.includes('egress') && only !== 'transfers',
-  );
-  const delta: Contract['delta'] = downloads
+  const delta: Contract['delta'] = downloads(script)
     ? { ...entry.delta, ...lowest }
     : (entry.delta ?? (taints ? lowest : undefined));
   if (!delta?.audience && !requires.audience) return { delta, requires, effects };

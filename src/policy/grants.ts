@@ -2,7 +2,7 @@ import { digest } from '../core/digest.js';
 import { canonicalJson, onlyMembers } from '../core/json.js';
 import { visible } from '../core/text.js';
 import { describeFamily } from '../shell/families.js';
-import type { Case } from './case.js';
+import { downloads, type Case } from './case.js';
 import { isTainted } from './flow.js';
 import { leniency, leniencyOf, needsOf, type Need, type Permit } from './needs.js';
 import type { Policy } from './policy.js';
@@ -70,13 +70,17 @@ function wholeCall({ call, script, folders }: Case, needs: readonly Need[]): Nee
   return keys.map((cover) => ({ scope: 'call', cover, outlastsTaintAt }));
 }
 
+/** A script can run what it has just downloaded, before its result taints the session. */
+const taintsItself = ({ policy, state, script }: Case) =>
+  downloads(script) && state.flow.label.trust !== policy.trustChain[0];
+
 /** The ids of the grants that together cover all that the call needs; none, if they do not. */
 export function grantsCovering(judged: Case): string[] {
   const { policy, state, risk } = judged;
   if (state.grants.length === 0 || risk === 'dangerous') return [];
   const needs = needsOf(judged);
   if (needs.length === 0) return [];
-  const tainted = isTainted(policy, state.flow);
+  const tainted = isTainted(policy, state.flow) || taintsItself(judged);
 
   const ids = needs.map((need) => grantFor(judged, need, tainted)?.id);
   if (ids.every((id) => id !== undefined)) return [...new Set(ids)];
@@ -90,8 +94,9 @@ export function grantsCovering(judged: Case): string[] {
  */
 export function grantOptions(judged: Case, willBeTainted: boolean): GrantOption[] {
   const needs = needsOf(judged);
-  const offerFor = (need: Need) => inForce(judged, need, willBeTainted)[0];
-  const unmet = needs.filter((need) => !grantFor(judged, need, willBeTainted));
+  const tainted = willBeTainted || taintsItself(judged);
+  const offerFor = (need: Need) => inForce(judged, need, tainted)[0];
+  const unmet = needs.filter((need) => !grantFor(judged, need, tainted));
   return [[wholeCall(judged, needs)], unmet].flatMap((some) => {
     const permits = some.map(offerFor);
     return permits.every((one) => one !== undefined) ? optionFor(judged.call.tool, permits) : [];

@@ -1,6 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
-import { maxWords, weightOf } from '../shell/limits.js';
-import { withSlashes } from '../shell/places.js';
+import { withSlashes, type FileTest } from '../shell/places.js';
 import { asGlob, type Shape } from '../shell/word.js';
 import { Halt } from './consult.js';
 import { resolvePath } from './selector.js';
@@ -11,6 +10,8 @@ const namesText =
 /** For all of a call's globs together, so that braces cannot multiply its size. */
 const MAX_ALTERNATIVES = 1024;
 const MAX_GLOB_LENGTH = 1024;
+/** For one call. It allows about 150,000 short values. */
+const MAX_STEPS = 2 ** 20;
 
 const pathOfUrl = (url: string) =>
   url
@@ -18,9 +19,9 @@ const pathOfUrl = (url: string) =>
     .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
 
 /** Halts the decision on more paths than can be judged without keeping other callers waiting. */
-export function limitPaths(weight: number): void {
-  if (weight <= maxWords) return;
-  const feedback = `The call names too many files: the limit is ${maxWords} words. Split it up.`;
+export function limitPaths(weight: number, limit: number): void {
+  if (weight <= limit) return;
+  const feedback = 'The call names too many files, or values that could be files. Split it up.';
   throw new Halt({ outcome: 'too_large', feedback });
 }
 
@@ -38,7 +39,7 @@ function pathsIn(args: JsonObject): string[] {
     if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
     else if (isJsonObject(value)) for (const key of Object.keys(value)) visit(value[key], key);
     const path = typeof value === 'string' ? asPath(value, name) : undefined;
-    if (path !== undefined) limitPaths(paths.add(path).size);
+    if (path !== undefined) paths.add(path);
   };
   visit(args, '');
   return [...paths];
@@ -69,17 +70,27 @@ function shapesOf(path: string): Shape[] {
 }
 
 /** Every path that a call's arguments may stand for, on POSIX or Windows, from these folders. */
-export function pathsNamed(args: JsonObject, folders: readonly string[]): Shape[] {
-  const named = alternativesOf(pathsIn(args));
-  // Other text is quick to rule out, and may be a file's whole content.
-  const weigh = (path: string) => (isPattern(path) ? 2 * weightOf(asGlob(path)) : 1);
-  limitPaths(named.reduce((sum, path) => sum + weigh(path), 0) * folders.length);
-  const written = named
-    .filter((path) => !path.startsWith('!'))
+function* pathsNamed(args: JsonObject, folders: readonly string[]): Generator<string> {
+  for (const written of alternativesOf(pathsIn(args))) {
+    if (written.startsWith('!')) continue;
     // Some tools drop blanks, and the `@` with which people mention a file.
-    .flatMap((path) => [path, withSlashes(path).trim().replace(/^@/, '')]);
-  const whole = [...new Set(written)].flatMap((path) =>
-    /^[/~]/.test(path) ? path : [path, ...folders.map((folder) => `${folder}/${path}`)],
-  );
-  return [...new Set(whole.map((path) => resolvePath(path).replace(/\/$/, '')))].flatMap(shapesOf);
+    const respelt = withSlashes(written).trim().replace(/^@/, '');
+    for (const path of respelt === written ? [written] : [written, respelt]) {
+      yield path;
+      if (!/^[/~]/.test(path)) for (const folder of folders) yield `${folder}/${path}`;
+    }
+  }
+}
+
+/** Reads a call's arguments once, to say of each deny rule whether they may name one of its files. */
+export function fileFinder(args: JsonObject, folders: readonly string[]) {
+  let steps = 0;
+  const spend = (more: number) => limitPaths((steps += more), MAX_STEPS);
+  const onTrial = (part: Shape) => spend(12 + part.length / 2);
+  const shapes: Shape[] = [];
+  for (const path of pathsNamed(args, folders)) {
+    spend(2 + path.length / 32 + (isPattern(path) ? 2 * path.split('/').length : 0));
+    shapes.push(...shapesOf(resolvePath(path).replace(/\/$/, '')));
+  }
+  return (isFile: FileTest): boolean => shapes.some((shape) => isFile(shape, onTrial));
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../core/json.js';
+import type { FileTest } from '../shell/places.js';
 import type { Classifier, CommandMatcher, FileMatcher, Purpose } from '../shell/types.js';
 import type { Directory } from './directory.js';
 import type { Union } from './label.js';
@@ -96,8 +97,7 @@ export interface DenyRule extends Declared {
   readonly selector: Selector;
   readonly command?: CommandMatcher | undefined;
   readonly files?:
-    | { readonly includes: (path: string) => boolean; readonly namedBy?: FileMatcher | undefined }
-    | undefined;
+    { readonly includes: FileTest; readonly namedBy?: FileMatcher | undefined } | undefined;
   readonly reason?: string | undefined;
 }
 

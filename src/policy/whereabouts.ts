@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
-import { weightOfChange } from '../shell/limits.js';
+import { maxWords, weightOfChange } from '../shell/limits.js';
 import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
 import { locate } from '../shell/places.js';
 import { ANY } from '../shell/word.js';
@@ -38,7 +38,10 @@ function itemsOf(args: JsonObject, names: readonly string[]): (string | undefine
 export function filesWritten(call: Call, names: readonly string[], workspace?: string): string[] {
   const folders = [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
   const paths = itemsOf(call.arguments, names);
-  limitPaths(paths.reduce((sum, path = '') => sum + weightOfChange(path), 0) * folders.length);
+  limitPaths(
+    paths.reduce((sum, path = '') => sum + weightOfChange(path), 0) * folders.length,
+    maxWords,
+  );
   return paths.flatMap((path) => (path ? folders.map((folder) => locate(folder, path)) : ANY));
 }
 
@@ -54,7 +57,7 @@ export function searchesCredentials(
   for (const name of names) {
     // Some tools drop blanks, and the `@` with which people mention a file.
     const paths = itemsOf(call.arguments, [name]).map((path = '') => path.trim().replace(/^@/, ''));
-    limitPaths(paths.length * folders.length);
+    limitPaths(paths.length * folders.length, maxWords);
     const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
     folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
   }

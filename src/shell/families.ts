@@ -41,7 +41,8 @@ const whole = (...patterns: string[]) => new RegExp(`^(?:${patterns.join('|')})$
 const outwardWord = new RegExp(
   `(?<![a-z])${oneOf(`
     deploy publish release ship push upload send install uninstall setup migrat(?:e|ions?) seed flush
-    delete drop destroy nuke purge reset wipe prod production staging live remote`)}(?![a-z])`,
+    delete drop destroy nuke purge reset wipe prod production staging live remote download bootstrap pip
+    docker terraform db dbshell loaddata`)}(?![a-z])`,
 );
 
 /** Such as `deploy.py` and `test:prod`. A person who allows a family does not have these in mind. */

@@ -2,6 +2,7 @@ import { familyOf, isLauncher, isProjectsCopy, runsWorkspaceCode } from './famil
 import { judge, type Context } from './judge.js';
 import { outputOf } from './output.js';
 import { applyOverride, passOn, type Override } from './overrides.js';
+import { reachOf } from './own-code.js';
 import type { Shell } from './program.js';
 import { identify, type Identity } from './programs/index.js';
 import { unknownProgram } from './programs/unknown.js';
@@ -67,7 +68,13 @@ function judgeRun(
   // A program that the agent could have written can run any code.
   const family = joinsFamily && (genuine || runsWorkspaceCode(kin)) ? kin : undefined;
   // No prefix says what inline code does, though its family may.
-  const prefix = family ?? (rating.class === 'opaque' ? undefined : own);
+  const isInline = rating.class === 'opaque';
+  const reach = runsWorkspaceCode(family) && !isInline ? reachOf(args, state) : 'near';
+  const prefix = {
+    near: family ?? (isInline ? undefined : own),
+    outside: own,
+    settings: undefined,
+  }[reach];
   const { writes = [], hosts, texts = [] } = judgement;
   const prose = new Set(texts);
   const paths = args.flatMap((word, i) => (prose.has(word) ? [] : (argumentPaths[i] ?? [])));

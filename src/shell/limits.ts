@@ -7,7 +7,7 @@ export const tooDeep = (maxDepth: number): LimitPassed =>
   new LimitPassed(`The command is nested more than ${maxDepth} levels deep (shell_depth).`);
 
 /** What can be judged in one call without keeping other callers waiting. */
-export const maxWords = 8192;
+export const maxWords = 16_384;
 
 /** How many words a path counts for. A glob is tried against many names, part by part. */
 export const weightOf = (path: Shape): number =>

@@ -1,10 +1,10 @@
 import { families, soundsOutward } from './families.js';
-import { isCredential, isOnDrive } from './paths.js';
+import { isCredential, isOnDrive, isSink } from './paths.js';
 import { isConfiguration, isOrdinaryFile, isScratch } from './places.js';
 import type { Invocation } from './program.js';
 import { isSteering } from './variables.js';
 import type { WalkState } from './walk-state.js';
-import { ANY, hasMarks, literal, namesIn, type Shape, type Word } from './word.js';
+import { after, ANY, hasMarks, isGlob, literal, namesIn, type Shape, type Word } from './word.js';
 
 // What a grant to run the agent's own code covers. Such code can do anything, so these rules hold
 // back no attacker. They keep the grant from answering for what the call plainly says it will do.
@@ -20,29 +20,42 @@ function isUnderDevelopment(path: Shape, state: WalkState): boolean {
   return isNear && !isInstalled && isOrdinaryFile(path) && !soundsOutward(within);
 }
 
-const staysHome = ({ args, state }: Invocation) =>
-  state.isAtHand([literal('.')]) && !args.some(({ text }) => soundsOutward(text));
+/** What may be a path in `--out=PATH` and `-oPATH`. */
+const valueIn = (word: Word) =>
+  after(word, /^(?:[\w.:-]+=|-\w(?=.))?/.exec(word.text)?.[0].length ?? 0);
+
+/** How far a command's folder and arguments lead. No table knows which of them a tool writes to. */
+export function reachOf(args: readonly Word[], state: WalkState): 'near' | 'outside' | 'settings' {
+  const files = args.filter(({ text }) => text !== 'HEAD' && !isSink(text)).map(valueIn);
+  const isSetting = (path: Shape) => {
+    const within = state.fromProject(path);
+    return !isGlob(path) && isConfiguration(within === path ? path : `./${within}`);
+  };
+  if (state.placesOf(files).some(isSetting)) return 'settings';
+  return state.isAtHand([literal('.'), ...files]) ? 'near' : 'outside';
+}
+
+/** For `cargo run` and its kin, which find the program by themselves. */
+export const familyOfProgram = ({ args }: Invocation): string | undefined =>
+  args.some(({ text }) => soundsOutward(text)) ? undefined : families.code;
 
 /** The family of a call that runs this file. Whoever edits the workspace can put any code in it. */
 export function familyOfRunning(file: Word | undefined, call: Invocation): string | undefined {
   const { state } = call;
   const isOwn = file?.known && state.placesOf([file]).every((at) => isUnderDevelopment(at, state));
-  return isOwn && staysHome(call) ? families.code : undefined;
+  return isOwn ? familyOfProgram(call) : undefined;
 }
-
-/** For `cargo run` and its kin, which find the program by themselves. */
-export const familyOfProgram = (call: Invocation): string | undefined =>
-  staysHome(call) ? families.code : undefined;
 
 const telltales = {
   startsPrograms: String.raw`subprocess child_process multiprocessing pty pexpect Open3 \w*popen\w* \w*spawn\w*
     system (?<!\.)exec exec(?:[lv]\w*|Sync|File\w*|a) \w+_exec passthru proc_open Command kill\w*`,
   hidesCode: '(?<![.])eval __import__ runpy',
   reachesOut: String.raw`requests urllib\d? https?x? aiohttp \w*sockets? fetch axios undici net tls dgram
-    dns smtplib ftplib paramiko boto3 curl\w* fsockopen pip psycopg\d? pg \w*mysql\w* \w*mongo\w* redis`,
+    dns smtplib ftplib paramiko boto3 curl\w* fsockopen pip psycopg\d? pg \w*mysql\w* \w*mongo\w* redis
+    git github docker kubernetes webbrowser`,
   readsEnvironment: String.raw`environ(?!\.setdefault) getenv env _ENV \w*dotenv\w*`,
   findsHome: 'expanduser expandvars expand_path home homedir',
-  removes: String.raw`rm rm(?:tree|Sync|_rf?|dir\w*) remove(?:dirs|Sync) (?:os|Deno)\.remove unlink\w* \w*symlink\w*`,
+  removes: String.raw`rm rm(?:tree|Sync|_rf?|dir\w*) remove(?:dirs|Sync) (?:os\.|Deno\.|import\s)remove unlink\w* \w*symlink\w*`,
 };
 const telltale = new RegExp(
   String.raw`(?<![\w/])(?:${namesIn(Object.values(telltales).join(' ')).join('|')})\b|://|\$\x60|%x`,
@@ -75,5 +88,5 @@ export function isLocalSetting(name: string, shapes: readonly Shape[], state: Wa
   if (/^(?:[01]|true|false)$/.test(value)) return !isSteering(name);
   const namesPlaces =
     /.(?:PATH|DIR|HOME|CACHE)$/.test(name) || (/^\.?\//.test(value) && !isSteering(name));
-  return namesPlaces && state.isAtHand(value.split(':').map(literal));
+  return namesPlaces && reachOf(value.split(':').map(literal), state) === 'near';
 }

@@ -1,6 +1,6 @@
 import { win32 } from 'node:path';
 import { isCredential, isVitalFolder, resolvePath } from './paths.js';
-import { expandsTo, globMatches, isGlob, namesIn, STAR, type Shape } from './word.js';
+import { DIGITS, expandsTo, globMatches, isGlob, namesIn, STAR, type Shape } from './word.js';
 
 // Where a change lands, for file tools and the shell alike.
 
@@ -96,24 +96,45 @@ const isPlaced = (path: Shape): boolean =>
 export const isOrdinaryFile = (path: Shape): boolean =>
   isPlaced(path) && !isConfiguration(path) && !isCredential(path);
 
+/** What every path that fits a pattern has in it: its ending, or else its longest run. */
+function clueTo(pattern: string): string {
+  const runs = pattern.split('*').map((run) => run.replace(/^\//, '').replace(/[^\w/]/g, '\\$&'));
+  const ending = runs.at(-1);
+  return ending ? `${ending}$` : runs.reduce((a, b) => (b.length > a.length ? b : a));
+}
+
+/** `onTrial` is told of each part of a glob that has to be tried against every pattern. */
+export type FileTest = (path: Shape, onTrial?: (part: Shape) => void) => boolean;
+
 /** Whether a path fits one of these patterns, or is a glob that could, short of a bare `*`. */
-export function anyFileOf(patterns: readonly string[]): (path: Shape) => boolean {
+export function anyFileOf(patterns: readonly string[]): FileTest {
   const lower = patterns.map(folded);
+  // Most paths are ruled out by one search.
+  const clues = new RegExp(lower.map(clueTo).join('|'));
   const tests = lower.map((pattern) => {
     const glob = pattern.replaceAll('*', STAR);
-    // Most paths are ruled out by a plain search.
     const runs = pattern.split(/[*/]/).filter(Boolean);
     return (path: string) =>
       runs.every((run) => path.includes(run)) &&
       (globMatches(glob, path) || globMatches(glob, `/${path}`));
   });
   const samples = lower.map((pattern) => pattern.replaceAll('*', '').split('/').filter(Boolean));
-  return (written) => {
+  const endings = `/${samples.map((sample) => sample.at(-1)).join('/')}/`;
+  // A number that is not written out stands for the digits beside it too.
+  const mayEndSample = (part: Shape) =>
+    /[^\uFDD2]/.test(part) &&
+    (part.includes(DIGITS) || endings.includes(/[^\uFDD2\uFDD3]{2,}/.exec(`/${part}/`)?.[0] ?? ''));
+
+  return (written, onTrial) => {
     const path = folded(written);
-    if (tests.some((fits) => fits(path))) return true;
+    if (clues.test(path) && tests.some((fits) => fits(path))) return true;
     const parts = isGlob(path) ? path.split('/') : [];
-    const endsAt = (end: number) => (sample: string[]) =>
-      sample.every((name, i) => expandsTo(parts[end + 1 - sample.length + i] ?? '', name));
-    return parts.some((part, i) => /[^\uFDD2]/.test(part) && samples.some(endsAt(i)));
+    return parts.some((part, end) => {
+      if (!mayEndSample(part)) return false;
+      onTrial?.(part);
+      return samples.some((sample) =>
+        sample.every((name, i) => expandsTo(parts[end + 1 - sample.length + i] ?? '', name)),
+      );
+    });
   };
 }

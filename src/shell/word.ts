@@ -17,7 +17,7 @@ export const LISTED = STAR + PLAIN;
 /** Any integer. It is spelt as one, so that it passes for one in a flag or a `sed` script. */
 export const NUMBER = '1000000007';
 /** The same in a path, where it matters which. */
-const DIGITS = '\uFDD4';
+export const DIGITS = '\uFDD4';
 
 const marks = /[\uFDD0-\uFDD4]/;
 

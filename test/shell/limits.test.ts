@@ -48,7 +48,7 @@ describe.each([
 test.each([
   ['a chain of definitions', 'f() '.repeat(60_000), /nested/],
   ['here-documents on one line', `cat ${'<<a '.repeat(60_000)}`, /here-documents/],
-  ['too many commands', 'ls;'.repeat(8193), /8192 words/],
+  ['too many commands', 'ls;'.repeat(16_385), /16384 words/],
   ['a value repeated', `a=${'x'.repeat(1000)}; echo ${'$a'.repeat(100_000)}`, /expands/],
 ])('refuses %s', (_name, script, reason) => {
   expect(classify(script).reason).toMatch(reason);

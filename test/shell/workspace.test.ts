@@ -37,6 +37,7 @@ function sessionIn(workspace, preset = 'coding-agent') {
       expect(judge(call).outcome).toBe('release');
     },
     taint: () => judge(['host/agent/web_search', { query: 'x' }]),
+    clearTaint: () => (state.flow = startFlow(policy)),
     isTainted: () => isTainted(policy, state.flow),
   };
 }
@@ -202,6 +203,10 @@ test.each([
   ['npm run seed', 'CI=1 npm run seed', 'FORCE=1 npm run seed'],
   ['git rebase main', 'git commit && git reset HEAD~1', 'git reset --hard HEAD~1'],
   ['git commit -m x', 'git checkout main && git stash push', '.venv/bin/git commit'],
+  ['git rebase main', 'git reset --soft HEAD~1', 'git reset --keep HEAD~1'],
+  ['gcc a.c -o /srv/a', 'gcc b.c -o /srv/b', 'gcc a.c -o /usr/bin/a'],
+  ['go build -o /srv/a', 'go build -o /srv/b', 'go build -o ~/bin/a'],
+  ['black ../lib', 'black ../other', 'black ../.claude/a.py'],
   ['bd dolt status', 'bd show a', 'bd dolt push'],
   ['workmux add a', 'workmux send a hello', 'workmux merge a'],
   ['workmux remove a', 'workmux remove b', 'workmux remove b -f'],
@@ -256,6 +261,8 @@ describe('a grant for the tests', () => {
     'uv run python -m pytest && .venv/bin/ruff check . && npx playwright test',
     'PYTHONPATH=src:lib GOCACHE=/tmp/go APP_TRACE=1 timeout 60 pytest',
     'go build -ldflags "-s -X main.version=1.2" .',
+    'gcc -Iinclude a.c -o /tmp/a && go build -o /dev/null ./... && cd web && prettier --write src',
+    'golangci-lint run --new-from-rev HEAD && pytest tests/* && deno test a.ts',
   ])('covers %j', (call) => expect(outcomeOf(call)).toBe('release'));
 
   test.each([
@@ -263,6 +270,11 @@ describe('a grant for the tests', () => {
     ...['python3 -c pass', 'python3 a.py', 'cargo run', 'uv run mytool', 'rtk pytest'],
     ...['PATH=. pytest', 'PYTHONPATH=/opt/x pytest', 'RUN_LIVE=1 pytest', 'HOME=/tmp pytest'],
     ...['../gradlew test', 'ctest -S x', 'cmake --build b --target install'],
+    ...['gcc a.c -o /usr/bin/a', 'tsc --outDir=../a', 'javac -d/opt/a A.java', 'cd .. && black .'],
+    ...['prettier --write CLAUDE.md', 'pytest --junitxml=.mcp.json', 'gcc a.c -o "$out"'],
+    ...['CARGO_TARGET_DIR=.git/hooks cargo build', 'uv run pytest --basetemp ~/notes'],
+    ...['deno test https://a.example/a.ts', 'go list a.example/b@latest', 'npm run build:docker'],
+    'dotnet build -t:Publish',
     'go build -ldflags "-extld ./x" .',
     'go run -ldflags "-extld ./x" .',
   ])('does not cover %j', (call) => expect(outcomeOf(call)).toBe('ask'));
@@ -282,7 +294,7 @@ describe("a grant for the agent's own code", () => {
     `node -p "require('./package.json').version" && npx tsx -e 'console.log(1)'`,
     `bun -e 'console.log(/a/.exec("a"))' && ruby -e 'p 1' && php -r 'echo 1;'`,
     'node repro.js && bun apps/cli/src/cli.ts && .venv/bin/python examples/a.py',
-    'cargo run -- a && go run ./cmd/app && ./target/debug/app && bash /tmp/try.sh',
+    'cargo run -- a && go run ./cmd/app && ./target/debug/app && python3 /tmp/try.py',
     'npm test',
   ])('covers %j, until taint', (call) => {
     const session = granted();
@@ -311,6 +323,9 @@ describe("a grant for the agent's own code", () => {
     'cd .. && python3 -c pass',
     ...['python3 deploy.py', 'python3 manage.py migrate', 'cargo run -- --env prod'],
     ...['python3 scripts/a.py', 'bash a.sh', './a.sh', 'bin/a', 'python3 ../src/a.py'],
+    ...['bash /tmp/a.sh', '/tmp/a.sh', 'python3 /tmp/get-pip.py', 'python3 a.py -o /etc/a'],
+    ...['cargo run --manifest-path /opt/a/Cargo.toml', 'cd .. && cargo run'],
+    ...['from os import remove', 'import git'].map(python),
     ...['node node_modules/a/dist/cli.js', 'go run example.com/a', 'npm run dev'],
   ])('does not cover %j', (call) => expect(granted().outcome(call)).toBe('ask'));
 
@@ -362,13 +377,45 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a search', (pr
 });
 
 test.each([
-  ['values', (names) => ['mcp/db/insert', { names }]],
+  [
+    'globs',
+    (names) => ['mcp/db/insert', { names: names.map((name) => `${'*.t*z/'.repeat(6)}${name}`) }],
+  ],
   ['files', (paths) => ['host/agent/edit_file', { paths }]],
   ['commands', (names) => names.map((name) => `echo > ${name};`).join('')],
 ])('a call with too many %s is refused', (_, callWith) => {
   const outcomeFor = (length) =>
     sessionIn(APP).outcome(callWith(Array.from({ length }, (_, i) => `a${i}`)));
   expect([outcomeFor(1000), outcomeFor(10_000)]).toEqual(['ask', 'too_large']);
+});
+
+describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a large call', (preset) => {
+  const many = (length, each) => Array.from({ length }, (_, i) => each(i));
+  const lines = many(10_000, (i) => `line ${i} *`);
+  const rows = many(20_000, (i) => ({ id: `u${i}`, page: `/find?q=${i}`, card: `****-${i}` }));
+
+  test.each([
+    ['a here-document', (file) => `cat > ${file} <<EOF\n${lines.join('\n')}\nEOF`],
+    ['printf', (file) => `printf '%s\\n' '${lines.join("' '")}' > ${file}`],
+    ['a commit', (file) => `git commit -m "${lines.join('\n')}" ${file}`],
+    ['Write', (file_path) => ['host/claude-code/Write', { content: lines.join('\n'), file_path }]],
+    ['rows', (last) => ['mcp/db/insert', { rows, last }]],
+  ])('is judged to its end: %s', (_, callWith) => {
+    const outcomeFor = (file) => sessionIn(APP, preset).outcome(callWith(file));
+    expect([outcomeFor('a.txt'), outcomeFor('postern.toml')]).toEqual(['ask', 'deny']);
+  });
+});
+
+test.each([
+  ['gh api repos/a/b > /tmp/a.py && python /tmp/a.py', 'ask'],
+  ['for i in 1 2; do npm test; git fetch origin main:main; done', 'ask'],
+  ['gh api repos/a/b > /tmp/a.py', 'release'],
+  ['touch /tmp/a.py && python /tmp/a.py && npm test', 'release'],
+])('a call that downloads is tainted from its start: %j: %s', (call, outcome) => {
+  const session = sessionIn(APP);
+  for (const granted of ['touch a', 'python a.py', 'git fetch']) session.grant(granted);
+  session.clearTaint();
+  expect(session.outcome(call)).toBe(outcome);
 });
 
 test('a remote read taints, which suspends a grant to run code', () => {

@@ -1,18 +1,18 @@
 import type { ShellCommand } from '../../shell/types.js';
 import type { Case } from '../case.js';
 import { openGap, type OpenGap } from '../gaps.js';
-import { pathsNamed } from '../path-arguments.js';
+import { fileFinder } from '../path-arguments.js';
 import type { DenyRule } from '../policy.js';
 import { denyMatcher } from '../selector.js';
 import { blame, listed, shown } from '../wording.js';
 
 export function denylist({ policy, call, entry, script, folders }: Case): OpenGap[] {
-  let paths: string[] | undefined;
+  let names: ReturnType<typeof fileFinder> | undefined;
   /** The commands that break a rule, or whether the call as a whole does. */
   function breaches({ command, files }: DenyRule): ShellCommand[] | boolean {
     if (command) return script?.commands.filter(command) ?? false;
     if (!files) return true;
-    if (!script) return (paths ??= pathsNamed(call.arguments, folders)).some(files.includes);
+    if (!script) return (names ??= fileFinder(call.arguments, folders))(files.includes);
     return files.namedBy?.(script.commands, [script.written].flat().join(' ')) ?? false;
   }
 

@@ -1,5 +1,6 @@
 import { hasFlag, valuesOf } from '../options.js';
 import { familyOfProgram, familyOfRunning } from '../own-code.js';
+import { isSink } from '../paths.js';
 import {
   edits,
   egress,
@@ -58,8 +59,11 @@ const cargo: Program = {
   subcommands: cargoCommands,
 };
 
+const output = (call: Invocation) => valuesOf(call, '-o').filter(({ text }) => !isSink(text));
+
 const goBuild: Program = {
   ...verifies,
+  writes: output,
   valued: '-exec= -toolexec= -vettool= -ldflags= -overlay= -run= -tags= -o=',
   when: { '-exec -toolexec -vettool -overlay': runsCode },
   // Other flags of the linker can name a program to link with.
@@ -70,6 +74,9 @@ const goBuild: Program = {
       ? undefined
       : runsCode,
 };
+
+const checkGoModules = (call: Invocation) =>
+  reachesRepository(/^[^.].*@/)(call) ?? goBuild.check?.(call);
 
 /** Any other operand is a package from elsewhere. */
 function familyOfGoProgram(call: Invocation) {
@@ -96,6 +103,7 @@ const buildSystem: Program = {
 
 const compiler: Program = {
   ...verifies,
+  writes: output,
   valued: '-wrapper= -fplugin= -o= -I= -D= -l= -L= -W? -f? -O?',
   when: { '-wrapper -fplugin -B': runsCode },
 };
@@ -174,9 +182,13 @@ export const compiled: Table = {
         ...goBuild,
         prefixOperands: 1,
         family: familyOfGoProgram,
-        check: (call) => reachesRepository(/^[^.].*@/)(call) ?? goBuild.check?.(call),
+        check: checkGoModules,
       },
-      list: { ...goBuild, when: { ...goBuild.when, '-u': byPurpose.egress } },
+      list: {
+        ...goBuild,
+        check: checkGoModules,
+        when: { ...goBuild.when, '-u': byPurpose.egress },
+      },
       work: { ...edits, subcommands: { 'sync vendor': egress } },
       tool: { ...verifies, prefixOperands: 1 },
       'fmt fix clean': edits,
@@ -206,6 +218,13 @@ export const compiled: Table = {
     subcommands: {
       'restore add nuget tool workload package': egress,
       ef: operates,
+      'build test': {
+        ...verifies,
+        check: ({ args }) =>
+          someWordFits(args, /^(?:--?|\/)(?:t:|target:|p.*(?:deploy|publish))/i)
+            ? unproven('may run any target, or publish')
+            : undefined,
+      },
       run: { ...verifies, family: familyOfProgram },
     },
   }),

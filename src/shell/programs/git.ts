@@ -277,7 +277,7 @@ const subcommands: Table = {
     textFlags: '-m --message',
     check: (call) => (hasFlag(call, '--abort') ? discards : undefined),
   },
-  reset: discardsWith('--hard --merge'),
+  reset: discardsWith('--hard --merge --keep'),
   clean: {
     does: discards,
     forms: [reads('-n -d -x -X -f --dry-run', { needs: '-n --dry-run', ...names })],

@@ -1,7 +1,6 @@
 import { families } from '../families.js';
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
 import { familyOfRunning, isPlainCode } from '../own-code.js';
-import { isScratch } from '../places.js';
 import {
   reads,
   verifies,
@@ -99,7 +98,6 @@ const checksSyntax = reads('-n', {
 const posixShell: Program = {
   ...shell,
   prefixOperands: 1,
-  family: (call) => (isScratch(call.operands[0]?.text ?? '') ? familyOfScript(call) : undefined),
   forms: [checksSyntax, { ...shell, does: readOnly, needs: '-c' }],
 };
 

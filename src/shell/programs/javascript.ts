@@ -156,6 +156,8 @@ const runsSource: Program = {
   only: ({ operands }) => /\.[cm]?[jt]sx?$/.test(operands[0]?.text ?? ''),
 };
 
+const remoteModule = /^(?:https?|npm|jsr):/;
+
 export const javascript: Table = {
   ...tools,
   npm: packageManager(
@@ -240,11 +242,16 @@ export const javascript: Table = {
     subcommands: {
       'install add cache publish upgrade outdated': egress,
       'eval repl': { does: runsCode },
+      'test bench check': {
+        ...verifies,
+        check: ({ operands }) =>
+          someWordFits(operands, remoteModule) ? byPurpose.egress : undefined,
+      },
       'run task': {
         ...verifies,
         prefixOperands: 1,
         check: ({ operands: [script] }) =>
-          /^(?:https?|npm|jsr):/.test(script?.text ?? '')
+          remoteModule.test(script?.text ?? '')
             ? byPurpose.egress
             : script?.text === '-'
               ? runsCode

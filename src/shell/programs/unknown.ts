@@ -1,6 +1,5 @@
 import { familyOfRunning } from '../own-code.js';
 import type { Invocation, Program } from '../program.js';
-import { isScratch } from '../places.js';
 import { mutating } from '../rating.js';
 import { namesIn, type Word } from '../word.js';
 import { identify } from './index.js';
@@ -30,14 +29,13 @@ function runKnownProgram({ args, run, runScript }: Invocation): void {
   else if (first) run(args.slice(start));
 }
 
-/** A shell script in the workspace is more likely a tool than the program under development. */
-const isBuiltOrScratch = ({ text }: Word) =>
-  text.includes('/') && (isScratch(text) || !/\.\w+$/.test(text));
+/** A name with an extension may be a shell script, whose commands would each have asked. */
+const isBuilt = ({ text }: Word) => text.includes('/') && !/\.\w+$/.test(text);
 
 /** A first argument that is a bare word is taken for a subcommand. */
 export const unknownProgram = (program: Word, [first]: readonly Word[]): Program => ({
   does: mutating('is not a program known to be read-only'),
   prefixOperands: /^[a-z][\w:-]*$/i.test(first?.text ?? '') ? 1 : 0,
-  family: (call) => (isBuiltOrScratch(program) ? familyOfRunning(program, call) : undefined),
+  family: (call) => (isBuilt(program) ? familyOfRunning(program, call) : undefined),
   runs: runKnownProgram,
 });

@@ -9,6 +9,8 @@ const SLICE_MS = 1;
 const LONGEST_SLICE_MS = 10;
 /** What a finished job is taken to cost besides: the reads and writes that it lets loose. */
 const WAKING_MS = 0.2;
+const CLEARING_MS = 3;
+const LONGEST_CLEARING_MS = 30;
 const LONGEST_REST_MS = 50;
 const LONGEST_WAIT_MS = 2000;
 
@@ -24,6 +26,7 @@ const lanes = new Map<string, Job[]>();
 const pauses = new Map<string, Promise<void>>();
 let isServing = false;
 let isAskedToWait = false;
+let worksUntil = 0;
 
 /** Takes the first step now, so small work never waits. Any others wait for `caller`'s turns. */
 export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
@@ -67,8 +70,8 @@ export function spaced<T>(kind: string, work: () => Promise<T>): Promise<T> {
   return result;
 }
 
-/** Keeps large work out of this turn, for those who may be queuing for the next. */
-export function keepTurnShort(): void {
+/** Has large work stand back for a moment: somebody is in the midst of what takes many turns. */
+export function clearTheWay(): void {
   isAskedToWait = true;
 }
 
@@ -82,8 +85,11 @@ function enqueue(caller: string, job: Job): void {
 async function serve(): Promise<void> {
   isServing = true;
   while (lanes.size > 0) {
-    const sliceMs = Math.min(Math.max(SLICE_MS, (await othersTurn()) / 4), LONGEST_SLICE_MS);
+    if (isAskedToWait) await standBack();
+    const pausedAt = performance.now();
+    await nextTurn();
     const startedAt = performance.now();
+    const sliceMs = Math.min(Math.max(SLICE_MS, (startedAt - pausedAt) / 4), LONGEST_SLICE_MS);
     await serveUntil(startedAt + sliceMs);
     // Whoever a long step held up must be able to finish before the next.
     const tookMs = performance.now() - startedAt;
@@ -92,17 +98,16 @@ async function serve(): Promise<void> {
   isServing = false;
 }
 
-/** Gives how long the last turn took. */
-async function othersTurn(): Promise<number> {
-  const deadline = performance.now() + LONGEST_REST_MS;
-  for (;;) {
-    const startedAt = performance.now();
-    await nextTurn();
-    const endedAt = performance.now();
-    const waits = isAskedToWait && endedAt < deadline;
+/** Half of the time at most, or steady traffic would keep large work waiting on an idle loop. */
+async function standBack(): Promise<void> {
+  const startedAt = performance.now();
+  if (startedAt < worksUntil) return;
+  while (isAskedToWait && performance.now() - startedAt < LONGEST_CLEARING_MS) {
     isAskedToWait = false;
-    if (!waits) return endedAt - startedAt;
+    await sleep(CLEARING_MS);
   }
+  const endedAt = performance.now();
+  worksUntil = endedAt + (endedAt - startedAt);
 }
 
 async function serveUntil(deadline: number): Promise<void> {

@@ -17,7 +17,7 @@ export function callerOf(req: IncomingMessage): string {
 export function flowInTurns(req: IncomingMessage, body: Readable = req): void {
   let bytes = 0;
   body.resume().on('data', ({ length }: Buffer) => {
-    if ((bytes += length) <= TURN_BYTES) return;
+    if ((bytes += length) < TURN_BYTES / 2) return;
     bytes = 0;
     body.pause();
     void turnOf(callerOf(req)).then(() => body.resume());

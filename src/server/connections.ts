@@ -1,6 +1,6 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { keepTurnShort } from '../core/pacing.js';
+import { clearTheWay } from '../core/pacing.js';
 
 /** On all connections together. One read of a socket can bring some thousands. */
 const MAX_PIPELINED = 16_384;
@@ -19,7 +19,7 @@ export class Connections {
   constructor(server: Server) {
     server.on('connection', (socket: Duplex) => {
       // Node accepts one connection in each turn.
-      keepTurnShort();
+      clearTheWay();
       this.track(socket);
     });
   }

@@ -1,4 +1,5 @@
 import { CompiledQuery, sql, type Compilable } from 'kysely';
+import { clearTheWay } from '../core/pacing.js';
 import type { Db, Tables } from './schema.js';
 
 const MAX_STATEMENT_LENGTH = 8 * 1024 * 1024;
@@ -108,6 +109,7 @@ export function statementRunner(maxItems: number): RunStatement {
     const found: Out[] = [];
     for (const chunk of chunks(items, maxItems)) {
       const text = (byCount[chunk.length] ??= statement.build(tx, chunk).compile().sql);
+      clearTheWay();
       const parameters: unknown[] = [];
       for (const item of chunk) parameters.push(...statement.parameters(item));
       found.push(...(await tx.executeQuery<Out>(CompiledQuery.raw(text, parameters))).rows);

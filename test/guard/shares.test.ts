@@ -168,3 +168,27 @@ test('a stream taints its session again after a clear, before its next part leav
   expect((await session.view()).tainted).toBe(true);
   await once(res.end(), 'close');
 });
+
+test('an answer in which ids are sought counts against memory', async () => {
+  const { as } = await startGuarded({
+    limits: { memory_bytes: 6 * MiB },
+    route: [{ match: 'POST /threads', creates: 'response:id' }],
+    reply({ body }, res) {
+      const { id, length, ends } = JSON.parse(body);
+      res.setHeader('content-type', 'application/json');
+      res.write(`{"id":"${id}","text":"${'a'.repeat(length)}"`);
+      if (ends) res.end('}');
+      else open.push(res);
+    },
+  });
+  const open = [];
+  const start = (id, length, ends) => as('ada').send('POST', '/threads', { id, length, ends });
+  expect((await start('a', MiB, true)).status).toBe(200);
+
+  // Of two that stay open, there is room for one.
+  const both = [start('b', MiB / 2.5), start('c', MiB / 2.5)];
+  await expect(Promise.race(both)).rejects.toThrow();
+  for (const res of open) res.end('}');
+  const settled = await Promise.allSettled(both);
+  expect(settled.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+});

@@ -9,5 +9,5 @@ export function tuneHeap(): void {
   // among the old objects, where they are slow to free.
   setFlagsFromString('--no-allocation-site-pretenuring');
   // By default the heap may quadruple between full collections.
-  setFlagsFromString('--heap-growing-percent=40');
+  setFlagsFromString('--heap-growing-percent=25');
 }

@@ -7,7 +7,7 @@ import { median, printTable } from './harness/report.js';
 import { KEY, scratch, startGateway } from './harness/stage.js';
 import { prepareLoad } from './harness/wrk.js';
 
-const [ROUNDS, SECONDS] = [5, 3];
+const [ROUNDS, SECONDS] = [5, 2];
 
 const server = [process.execPath, join(import.meta.dirname, 'harness/mcp-server.js')];
 const port = await freePort();

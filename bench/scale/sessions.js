@@ -122,7 +122,7 @@ export const cards = {
   sizes: [200, 2000],
   onEachStore: true,
   measure: (count, store) =>
-    withGateway({ tools, store }, async (gateway) => {
+    withGateway({ tools, store, limits: { principal_cards: 2 * count } }, async (gateway) => {
       const { client } = gateway;
       for (let raised = 0; raised < count; raised += 10 * CARDS_EACH) {
         await Promise.all(times(10, () => raiseInNewSession(gateway)));

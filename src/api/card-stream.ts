@@ -1,6 +1,5 @@
 import type { Request, Response } from 'express';
 import { jsonPieces } from '../core/json-writer.js';
-import type { Json } from '../core/json.js';
 import { turnOf } from '../core/pacing.js';
 import type { CardFeed } from '../guard/approvals/card-feed.js';
 import { HttpCaller } from '../http/caller.js';
@@ -30,7 +29,7 @@ export async function streamCards(feed: CardFeed, req: Request, res: Response): 
         heartbeat = setInterval(send, HEARTBEAT_MS, ':\n\n');
       }
       for (const card of cards) {
-        await writeInTurns(res, eventPieces(jsonPieces(showCard(card) as Json), undefined, 'card'));
+        await writeInTurns(res, eventPieces(jsonPieces(showCard(card)), undefined, 'card'));
       }
       meter(0);
       if (isCaughtUp) send('event: ready\ndata: {}\n\n');

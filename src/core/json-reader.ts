@@ -171,9 +171,7 @@ class Speller {
         const container = (outer as JsonObject)[Array.isArray(outer) ? index : tokens.key];
         open = { parent: open, container: container as JsonObject, index: 0, spellings: undefined };
       } else if (token === 'close') {
-        const { container, spellings } = open;
-        // A copy has no room to spare.
-        if (spellings) new AsWritten(container, spellings.slice(), tokens.text);
+        if (open.spellings) new AsWritten(open.container, open.spellings, tokens.text);
         open = open.parent ?? open;
       }
     }

@@ -68,7 +68,7 @@ class Writer {
     root: Json,
     private readonly style: 'plain' | 'sorted' | 'relayed',
   ) {
-    this.#begin('', root);
+    this.#add(this.#begin(root, 0));
   }
 
   get isDone(): boolean {
@@ -78,8 +78,8 @@ class Writer {
   step(): string {
     for (const until = this.#length + STEP_LENGTH; this.#length < until;) {
       const open = this.#open.at(-1);
-      if (this.#unfinished) this.#moreOfString(this.#unfinished);
-      else if (open) this.#nextOf(open);
+      if (this.#unfinished) this.#add(this.#moreOfString(this.#unfinished));
+      else if (open) this.#add(this.#nextOf(open));
       else break;
     }
     const text = this.#pieces.join('');
@@ -87,7 +87,7 @@ class Writer {
     return text;
   }
 
-  #nextOf(open: Open): void {
+  #nextOf(open: Open): string {
     const { container, keys, comma } = open;
     if (open.next === (keys ?? container).length) return this.#close(open);
     const key = keys?.[open.next];
@@ -95,52 +95,53 @@ class Writer {
     const unread = open.unread?.get(key ?? '');
     const member = unread ?? (container as JsonObject)[position];
     open.next++;
-    if (member === undefined && keys) return;
+    if (member === undefined && keys) return '';
     open.comma = ',';
     const before = key === undefined ? comma : `${comma}${quote(key)}:`;
-    if (unread) return this.#beginLong(before, piecesOf(unread));
+    if (unread) {
+      this.#unfinished = piecesOf(unread);
+      return before;
+    }
     const spelling = typeof member === 'number' ? AsWritten.at(container, position) : undefined;
-    if (spelling === undefined) this.#begin(before, member ?? null);
-    else this.#add(before + spelling);
+    return before + (spelling ?? this.#begin(member ?? null, before.length));
   }
 
-  #begin(before: string, value: Json): void {
+  /** A value's text, or its start. It will stand `offset` past what is written. */
+  #begin(value: Json, offset: number): string {
     if (typeof value === 'string') {
-      if (value.length > STEP_LENGTH) return this.#beginLong(before, quoteInPieces(value));
-      return this.#add(before + quote(value));
+      if (value.length <= STEP_LENGTH) return quote(value);
+      this.#unfinished = quoteInPieces(value);
+      return '';
     }
     if (typeof value !== 'object' || value === null) {
-      const isPlain = typeof value === 'boolean' || Number.isFinite(value);
-      return this.#add(before + (isPlain ? String(value) : 'null'));
+      return typeof value === 'boolean' || Number.isFinite(value) ? String(value) : 'null';
     }
-    const known =
-      this.style === 'sorted' && this.#open.length <= 1 ? longSubjects.get(value) : undefined;
-    if (known) return this.#add(before + known);
+    const known = this.#isNearTopOfSubject && longSubjects.get(value);
+    if (known) return known;
     const keys = Array.isArray(value) ? undefined : Object.keys(value);
     if (keys && this.style === 'sorted') sort(keys);
-    const start = this.#length + before.length;
     const unread = this.style === 'relayed' ? unreadStrings.get(value) : undefined;
+    const start = this.#length + offset;
     this.#open.push({ container: value, keys, unread, start, next: 0, comma: '' });
-    this.#add(before + (keys ? '{' : '['));
+    return keys ? '{' : '[';
   }
 
-  #beginLong(before: string, pieces: Iterator<string, void>): void {
-    this.#add(before);
-    this.#unfinished = pieces;
-  }
-
-  #moreOfString(pieces: Iterator<string, void>): void {
+  #moreOfString(pieces: Iterator<string, void>): string {
     const { done, value } = pieces.next();
     if (done) this.#unfinished = undefined;
-    else this.#add(value);
+    return value ?? '';
   }
 
-  #close({ container, keys, start }: Open): void {
-    this.#add(keys ? '}' : ']');
+  #close({ container, keys, start }: Open): string {
     this.#open.pop();
-    if (this.style === 'sorted' && this.#open.length <= 1 && this.#length - start > STEP_LENGTH) {
-      this.long.push([container, start, this.#length]);
-    }
+    const end = this.#length + 1;
+    if (this.#isNearTopOfSubject && end - start > STEP_LENGTH)
+      this.long.push([container, start, end]);
+    return keys ? '}' : ']';
+  }
+
+  get #isNearTopOfSubject(): boolean {
+    return this.style === 'sorted' && this.#open.length <= 1;
   }
 
   #add(text: string): void {

@@ -32,14 +32,14 @@ let worksUntil = 0;
 export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
   const first = steps.next();
   if (first.done) return first.value;
-  return new Promise((resolve, reject: (error: unknown) => void) => {
+  return new Promise((resolve, reject) => {
     enqueue(caller, () => {
       try {
         const step = steps.next();
         if (step.done) resolve(step.value);
         return step.done === true;
       } catch (error) {
-        reject(error);
+        reject(error instanceof Error ? error : new Error(String(error)));
         return true;
       }
     });

@@ -15,7 +15,10 @@ const SMALL_BODY_BYTES = 64 * 1024;
 export function endRefusal(res: ServerResponse, body: string): void {
   const { req } = res;
   res.setHeader('Content-Length', Buffer.byteLength(body));
-  if (hasMuchToSend(req)) return answerAndLinger(req, res, body);
+  if (hasMuchToSend(req)) {
+    answerAndLinger(req, res, body);
+    return;
+  }
   res.end(body);
   req.resume();
 }

@@ -29,7 +29,10 @@ export function passingInTurns(req: IncomingMessage): Transform {
   let bytes = 0;
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
-      if ((bytes += chunk.length) <= TURN_BYTES) return done(null, chunk);
+      if ((bytes += chunk.length) <= TURN_BYTES) {
+        done(null, chunk);
+        return;
+      }
       bytes = 0;
       this.push(chunk);
       void turnOf(callerOf(req)).then(() => done());

@@ -66,7 +66,7 @@ const stdioServer = (written) => `
     if (id) console.log(JSON.stringify({ result, jsonrpc: '2.0', id }));
   });`;
 
-async function start({ guard = {}, env = {}, result = 'a' } = {}) {
+async function start({ guard = {}, env = {}, onSqlite = !isPostgres, result = 'a' } = {}) {
   const seen = { connections: 0 };
   const upstream = await startServer((req, res) => {
     req.resume().on('end', async () => {
@@ -88,7 +88,7 @@ async function start({ guard = {}, env = {}, result = 'a' } = {}) {
   onCleanup(() => bystander.terminate());
   const [url] = await once(bystander, 'message');
 
-  const location = isPostgres ? await freshDatabase() : join(tempFolder({}), 'postern.db');
+  const location = onSqlite ? join(tempFolder({}), 'postern.db') : await freshDatabase();
   const config = guardedConfig({
     store: location,
     policy,
@@ -312,12 +312,12 @@ test('8,000 sessions and 2,000 cards', async () => {
   });
 });
 
-(isPostgres ? test.skip : test)('an fsync of 200 ms, and one of 8 s', async () => {
+test("SQLite's fsync takes 200 ms, and once 8 s", async () => {
   const folder = tempFolder({});
   const env = { LD_PRELOAD: join(folder, 'slow-fsync.so'), FSYNC_MS: join(folder, 'ms') };
   const source = fileURLToPath(new URL('slow-fsync.c', import.meta.url));
   execFileSync('cc', ['-shared', '-fPIC', '-o', env.LD_PRELOAD, source]);
-  const { gateway } = await start({ env });
+  const { gateway } = await start({ env, onSqlite: true });
   const slowFor = async (fsyncMs, ms) => {
     writeFileSync(env.FSYNC_MS, String(fsyncMs));
     await pause(ms);

@@ -96,7 +96,11 @@ export async function startRig({ store, scrub, wipe = 'dangerous', routes = [] }
       },
     ],
     guard: { hold_ms: 50 },
-    limits: { header_timeout_ms: TIMEOUT_MS },
+    limits: {
+      // Each errand opens a session.
+      principal_sessions_per_hour: 1_000_000,
+      header_timeout_ms: TIMEOUT_MS,
+    },
   });
   const gateway = new Supervisor(config);
   await gateway.running;

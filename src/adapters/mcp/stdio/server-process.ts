@@ -199,13 +199,17 @@ export class ServerProcess {
 
   async #read(line: string | Dropped): Promise<void> {
     if (line === '' || this.isEnding) return;
-    if (typeof line !== 'string') return this.#drop(line);
+    if (typeof line !== 'string') {
+      this.#drop(line);
+      return;
+    }
     const { text, values } = this.#meters;
     let message;
     try {
       message = await inTurns(this.launch.owner, readInSteps(line, values));
     } catch (error) {
-      return this.#drop(dropped(line, line, asRefusal(error)));
+      this.#drop(dropped(line, line, asRefusal(error)));
+      return;
     }
     // From here on, it counts for whom it is for.
     for (const meter of [text, values]) meter(0);

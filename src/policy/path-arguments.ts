@@ -2,6 +2,8 @@ import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
 import { withSlashes, type FileTest } from '../shell/places.js';
 import { asGlob, type Shape } from '../shell/word.js';
 import { Halt } from './consult.js';
+import { pathSieve } from './path-sieve.js';
+import type { DenyRule } from './policy.js';
 import { resolvePath } from './selector.js';
 
 const namesPath = /(?:path|file|filename|file_name|dir|directory|folder|glob|include)s?$/i;
@@ -10,8 +12,10 @@ const namesText =
 /** For all of a call's globs together, so that braces cannot multiply its size. */
 const MAX_ALTERNATIVES = 1024;
 const MAX_GLOB_LENGTH = 1024;
-/** For one call. It allows about 150,000 short values. */
-const MAX_STEPS = 2 ** 20;
+/** For one call. It allows about 150,000 short values, or 10,000 that get through the sieve. */
+const MAX_STEPS = 80_000;
+/** These take less time to test than a sieve does to make. */
+const FEW_VALUES = 64;
 
 const pathOfUrl = (url: string) =>
   url
@@ -25,53 +29,72 @@ export function limitPaths(weight: number, limit: number): void {
   throw new Halt({ outcome: 'too_large', feedback });
 }
 
-function asPath(text: string, name: string): string | undefined {
-  if (/^file:/i.test(text)) return pathOfUrl(text);
-  if (namesPath.test(name)) return text;
+/** What an argument's name says that it holds. */
+type Kind = 'path' | 'text' | 'any';
+
+const kindOf = (name: string): Kind =>
+  namesPath.test(name) ? 'path' : namesText.test(name) ? 'text' : 'any';
+
+function mayBePath(text: string, kind: Kind): boolean {
+  if (kind !== 'any') return kind === 'path';
   const isProse = /\s/.test(text) && !/^(?:[/~.\\]|[a-z]:\\)[^\n]*$/i.test(text);
-  return isProse || namesText.test(name) || /^https?:\/\//i.test(text) ? undefined : text;
+  return !isProse && !/^https?:\/\//i.test(text);
 }
 
 /** Any text is taken for a path, however deep it lies, unless its name or its form says otherwise. */
-function pathsIn(args: JsonObject): string[] {
-  const paths = new Set<string>();
+function pathsIn(args: JsonObject, spend: (steps: number) => void): string[] {
+  const paths: string[] = [];
+  const kinds = new Map<string, Kind>();
   const visit = (value: Json | undefined, name: string): void => {
-    if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
+    if (typeof value === 'string') {
+      let kind = kinds.get(name);
+      if (!kind) {
+        spend(1);
+        kinds.set(name, (kind = kindOf(name)));
+      }
+      const isUrl = /^file:/i.test(value);
+      if (!isUrl && (!mayBePath(value, kind) || value === paths.at(-1))) return;
+      spend(0.45 + value.length / (isUrl ? 8 : 160));
+      paths.push(isUrl ? pathOfUrl(value) : value);
+    } else if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
     else if (isJsonObject(value)) for (const key of Object.keys(value)) visit(value[key], key);
-    const path = typeof value === 'string' ? asPath(value, name) : undefined;
-    if (path !== undefined) paths.add(path);
   };
   visit(args, '');
-  return [...paths];
+  return paths;
 }
 
-/** `*.{ts,env}` is two globs. So is `*.ts, .env`, to some tools. */
+/** `*.{ts,env}` is two globs. */
 function alternativesOf(globs: readonly string[]): string[] {
+  const alternatives: string[] = [];
+  const expanded = new Set<string>();
   let left = MAX_ALTERNATIVES;
-  const expand = (glob: string): string[] => {
+  const expand = (glob: string): void => {
     const braces = left > 0 && glob.length <= MAX_GLOB_LENGTH && /\{([^{}]*)\}/.exec(glob);
-    if (!braces) return [glob];
+    if (!braces) alternatives.push(glob);
+    if (!braces || expanded.has(glob)) return;
+    expanded.add(glob);
     const items = (braces[1] ?? '').split(',');
     left -= items.length;
-    return items.flatMap((item) => expand(glob.replace(braces[0], () => item)));
+    for (const item of items) expand(glob.replace(braces[0], () => item));
   };
-  return globs
-    .flatMap(expand)
-    .flatMap((one) => (/[*?]/.test(one) ? [one, ...one.split(/[\s,]+/)] : one));
+  globs.forEach(expand);
+  return alternatives;
 }
 
 const isPattern = (path: string) => path.length <= MAX_GLOB_LENGTH && /[*?[]/.test(path);
 
-/** `*.json` takes whatever is there, and is aimed at no file. */
+/** `*.json` takes whatever is there, and is aimed at no file. Nor is a masked number, `****5519`. */
 function shapesOf(path: string): Shape[] {
   if (!isPattern(path)) return [path];
-  const isAimed = !/(?:^|\/)\*+(?:\.\w+)?$/.test(path);
-  return [path, path.replaceAll('*', ''), ...(isAimed ? [asGlob(path)] : [])];
+  const isAimed = !/(?:^|\/)(?:\*+(?:\.\w+)?|\*{3,}\d+)$/.test(path);
+  return [path, path.replaceAll('*', ''), ...(isAimed ? [asGlob(path.replace(/\*+/g, '*'))] : [])];
 }
 
-/** Every path that a call's arguments may stand for, on POSIX or Windows, from these folders. */
-function* pathsNamed(args: JsonObject, folders: readonly string[]): Generator<string> {
-  for (const written of alternativesOf(pathsIn(args))) {
+/** Every path that a value may stand for, on POSIX or Windows, from these folders. */
+function* pathsNamed(value: string, folders: readonly string[]): Generator<string> {
+  // To some tools, `*.ts, .env` is two globs.
+  const items = /[*?]/.test(value) ? value.split(/[\s,]+/) : [];
+  for (const written of items.length > 1 ? [value, ...items] : [value]) {
     if (written.startsWith('!')) continue;
     // Some tools drop blanks, and the `@` with which people mention a file.
     const respelt = withSlashes(written).trim().replace(/^@/, '');
@@ -82,15 +105,33 @@ function* pathsNamed(args: JsonObject, folders: readonly string[]): Generator<st
   }
 }
 
-/** Reads a call's arguments once, to say of each deny rule whether they may name one of its files. */
-export function fileFinder(args: JsonObject, folders: readonly string[]) {
+/** Reads a call's arguments once, to say of each of these rules whether they may name one of its files. */
+export function fileFinder(
+  args: JsonObject,
+  folders: readonly string[],
+  rules: readonly DenyRule[],
+) {
   let steps = 0;
   const spend = (more: number) => limitPaths((steps += more), MAX_STEPS);
-  const onTrial = (part: Shape) => spend(12 + part.length / 2);
+  const onTrial = (part: Shape) => spend(6 + part.length / 2);
+
+  const values = alternativesOf(pathsIn(args, spend));
+  const isSmall =
+    values.length <= FEW_VALUES && values.every((one) => one.length <= MAX_GLOB_LENGTH);
+  const patterns = () => rules.flatMap(({ files }) => files?.patterns ?? []);
+  if (!isSmall) spend(64 * folders.length);
+  const mayFit = isSmall ? undefined : pathSieve(patterns(), folders);
+
   const shapes: Shape[] = [];
-  for (const path of pathsNamed(args, folders)) {
-    spend(2 + path.length / 32 + (isPattern(path) ? 2 * path.split('/').length : 0));
-    shapes.push(...shapesOf(resolvePath(path).replace(/\/$/, '')));
+  const seen = new Set<string>();
+  for (const value of values) {
+    if (mayFit?.(value) === false || seen.has(value)) continue;
+    seen.add(value);
+    spend(value.length / (/[*?\\]/.test(value) ? 8 : 32));
+    for (const path of pathsNamed(value, folders)) {
+      spend(2 + path.length / 96 + (isPattern(path) ? 2 + path.split('/').length : 0));
+      shapes.push(...shapesOf(resolvePath(path).replace(/\/$/, '')));
+    }
   }
   return (isFile: FileTest): boolean => shapes.some((shape) => isFile(shape, onTrial));
 }

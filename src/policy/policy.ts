@@ -97,7 +97,12 @@ export interface DenyRule extends Declared {
   readonly selector: Selector;
   readonly command?: CommandMatcher | undefined;
   readonly files?:
-    { readonly includes: FileTest; readonly namedBy?: FileMatcher | undefined } | undefined;
+    | {
+        readonly patterns: readonly string[];
+        readonly includes: FileTest;
+        readonly namedBy?: FileMatcher | undefined;
+      }
+    | undefined;
   readonly reason?: string | undefined;
 }
 

@@ -150,6 +150,7 @@ function compileDenyRules(files: readonly File[], aliases: Aliases, shell?: Shel
           ? undefined
           : location.at('command').read(() => shell?.commandMatcher(command)),
       files: paths && {
+        patterns: paths,
         includes: anyFileOf(paths),
         namedBy: value.shell === false ? undefined : shell?.fileMatcher(paths),
       },

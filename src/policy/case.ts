@@ -2,6 +2,7 @@ import type { JsonObject } from '../core/json.js';
 import { projectAt } from '../shell/places.js';
 import type { Classified, Start } from '../shell/types.js';
 import { Halt } from './consult.js';
+import { namedRead, type NamedRead } from './named-reads.js';
 import { fillIn, invalidArgument, requiredArgument } from './placeholders.js';
 import type { Contract, Entry, Policy, Risk, Surface } from './policy.js';
 import { denyMatcher, entryMatcher } from './selector.js';
@@ -36,6 +37,8 @@ export interface Case {
   readonly folders: readonly string[];
   /** What it changes, if its entry says. */
   readonly files: readonly string[] | undefined;
+  /** Set if its entry goes by names, and they say that it only reads. */
+  readonly read: NamedRead | undefined;
   /** It searches a folder that has credentials below it. */
   readonly searchesCredentials: boolean;
   /** Where it goes. Undefined stands for an address whose host is in doubt. */
@@ -90,6 +93,12 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
   }
   const writes = [entry, ...alsoUnder].flatMap((one) => one.writes ?? []);
   const destinations = [entry, ...alsoUnder].flatMap((one) => one.destination ?? []);
+  const isOnlyEntry = alsoUnder.every((other) => (other.risk ?? 'safe') === 'safe');
+  const read =
+    entry.grantReads && risk === 'mutating' && isOnlyEntry && !script && writes.length === 0
+      ? namedRead(call, entry.grantReads, state.workspace)
+      : undefined;
+  const hosts = hostsReached(args, destinations);
   const surface = entry.surface ?? shellEntry?.surface ?? (script && policy.terminal);
   return {
     policy,
@@ -105,10 +114,11 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     afterTaint,
     folders,
     files: writes.length > 0 ? filesWritten(call, writes, state.workspace) : undefined,
+    read,
     searchesCredentials: [entry, ...alsoUnder].some(
       ({ searches }) => searches && searchesCredentials(call, searches, state.workspace),
     ),
-    hosts: hostsReached(args, destinations),
+    hosts: read ? [...new Set([...hosts, ...read.hosts])] : hosts,
   };
 }
 

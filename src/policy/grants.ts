@@ -4,6 +4,7 @@ import { visible } from '../core/text.js';
 import { describeFamily } from '../shell/families.js';
 import { downloads, type Case } from './case.js';
 import { isTainted } from './flow.js';
+import { readerIn } from './named-reads.js';
 import { leniency, leniencyOf, needsOf, type Need, type Permit } from './needs.js';
 import type { Policy } from './policy.js';
 import type { Grant, GrantOption, GrantPart, GrantScope } from './types.js';
@@ -17,10 +18,14 @@ const asides = /^(?:description|justification|timeout(?:_ms)?|yield_time_ms|max_
 
 const partsOf = (grant: GrantOption): readonly GrantPart[] => [grant, ...(grant.also ?? [])];
 
-/** A grant for a place is for every tool that edits. Any other is for the tool that asked. */
+/** A grant for a place is for every tool that edits, and one for reads names its own tools. */
 function allows(grant: GrantOption, tool: string, scope: GrantScope, cover?: string): boolean {
+  const asker = grant.tool.toLowerCase();
+  const reader = scope === 'prefix' && cover !== undefined ? readerIn(cover) : undefined;
   const isForTool =
-    scope === 'workspace' || scope === 'folder' || grant.tool.toLowerCase() === tool.toLowerCase();
+    scope === 'workspace' ||
+    scope === 'folder' ||
+    (reader ? asker.startsWith(reader) : asker === tool.toLowerCase());
   return (
     isForTool &&
     partsOf(grant).some(
@@ -120,6 +125,14 @@ function describePrefix(prefix: string): string {
   return family ? `are ${family}` : `start with \`${prefix}\``;
 }
 
+function describePrefixes(tool: string, covers: readonly string[]): string {
+  const reader = readerIn(covers[0] ?? '');
+  if (!reader) return `commands of ${tool} that ${covers.map(describePrefix).join(', or ')}`;
+  return reader === tool.toLowerCase()
+    ? `calls of ${tool} that only read`
+    : `calls of any tool \`${reader}*\` whose name says that it only reads (get, list, search and the like)`;
+}
+
 export function describeGrant(grant: GrantOption, lasting = false): string {
   const { tool } = grant;
   const sentences = partsOf(grant).map(({ scope, covers }) => {
@@ -127,7 +140,7 @@ export function describeGrant(grant: GrantOption, lasting = false): string {
     return {
       call: `this call of ${tool}, with exactly these arguments`,
       tool: `every call of ${tool}, with any arguments`,
-      prefix: `commands of ${tool} that ${covers.map(describePrefix).join(', or ')}`,
+      prefix: describePrefixes(tool, covers),
       workspace: `edits in the workspace ${listed} and the temporary folder`,
       folder: `edits of files directly in ${listed}`,
       host: `calls of ${tool} that reach ${listed}`,

@@ -29,12 +29,16 @@ export function commandsAtStake(script: Script): readonly ShellCommand[] {
 }
 
 export function needsOf(judged: Case): Need[] {
-  const { risk, script, files, hosts } = judged;
+  const { entry, risk, script, files, read, hosts } = judged;
   const needs = hosts.map(hostNeed);
   if (judged.searchesCredentials) needs.push([]);
   if (risk !== 'mutating') return needs;
   if (script) return needs.concat(commandsAtStake(script).flatMap((one) => toRun(judged, one)));
-  if (files) return needs.concat(files.map((file) => toChange(judged, file)));
+  needs.push(...(read?.saves ?? files ?? []).map((file) => toChange(judged, file)));
+  if (read)
+    return [...needs, [{ scope: 'prefix', cover: read.cover, outlastsTaintAt: leniency.unset }]];
+  // The `writes` of an entry that only may match cannot stand in for what the selected one needs.
+  if (files && (entry.writes || entry.risk !== 'mutating')) return needs;
   return [...needs, [{ scope: 'tool', outlastsTaintAt: leniency.grant }]];
 }
 

@@ -59,6 +59,8 @@ export interface Entry extends Declared, Contract {
   readonly searches?: readonly string[] | undefined;
   /** The argument that says where a call goes. */
   readonly destination?: string | undefined;
+  /** What one grant covers, of the calls whose names say that they only read. */
+  readonly grantReads?: 'server' | 'tool' | undefined;
   readonly surface?: Surface | undefined;
   readonly purposes: readonly Purpose[];
   readonly exemptReadOnly?: boolean | undefined;

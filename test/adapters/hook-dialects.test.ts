@@ -43,6 +43,11 @@ test.each([
   ['codex', 'Bash', { command: 'ls' }, 'host/agent/shell_run', { command: 'ls' }],
   ['codex', 'apply_patch', { command: patch }, 'host/agent/edit_file', { command: patch, paths }],
   ['codex', 'mcp__git__log', { path: 'a' }, 'mcp/git/log', { path: 'a' }],
+  ['codex', 'collaborationwait_agent', {}, 'host/agent/plan', {}],
+  ['codex', 'memoriesadd_ad_hoc_note', {}, 'host/codex/memoriesadd_ad_hoc_note', {}],
+  ['gemini', 'read_background_output', { pid: 7 }, 'host/agent/plan', { pid: 7 }],
+  ['gemini', 'invoke_agent', {}, 'host/gemini/invoke_agent', {}],
+  ['opencode', 'list', { path: 'src' }, 'host/agent/list_dir', { path: 'src' }],
   ['codex', 'constructor', {}, 'host/codex/constructor', {}],
   [
     'gemini',

@@ -28,13 +28,24 @@ const output = z
   })
   .meta({ id: 'CodexHookOutput' });
 
+/** Codex joins a namespace to a tool's name with nothing between them. */
+const within = (namespace: string, ...names: string[]) => names.map((name) => namespace + name);
+
+const subagents = ['spawn_agent', 'send_input', 'wait_agent', 'resume_agent', 'close_agent'];
+
 const tools: ToolTable = {
   // Its `workdir` comes as the event's `cwd`.
   Bash: ['shell_run'],
   apply_patch: ['edit_file', { paths: pathsInPatch('command') }],
   view_image: ['read_file', { path: 'path' }],
   ...planning('update_plan', 'request_user_input', 'tool_search', 'list_agent_models'),
-  ...planning('spawn_agent', 'send_input', 'wait_agent', 'resume_agent', 'close_agent'),
+  ...planning('request_user_input_async', 'get_context_remaining', 'new_context', 'get_goal'),
+  ...planning('wait_for_environment'),
+  ...planning(...subagents, ...within('multi_agent_v1', ...subagents)),
+  ...planning(...within('collaboration', 'spawn_agent', 'wait_agent', 'list_agents')),
+  ...planning(...within('collaboration', 'send_message', 'followup_task', 'interrupt_agent')),
+  ...planning(...within('clock', 'sleep', 'curr_time'), ...within('skills', 'list', 'read')),
+  ...planning(...within('memories', 'list', 'read', 'search')),
 };
 
 export const codex: Dialect<z.output<typeof input>, z.output<typeof output>> = {

@@ -37,6 +37,9 @@ const tools: ToolTable = {
   google_web_search: ['web_search'],
   ...planning('write_todos', 'update_topic', 'ask_user', 'activate_skill', 'get_internal_docs'),
   ...planning('enter_plan_mode', 'exit_plan_mode', 'complete_task'),
+  ...planning('tracker_create_task', 'tracker_update_task', 'tracker_get_task'),
+  ...planning('tracker_list_tasks', 'tracker_add_dependency', 'tracker_visualize'),
+  ...planning('list_background_processes', 'read_background_output'),
 };
 
 export const gemini: Dialect<z.output<typeof input>> = {

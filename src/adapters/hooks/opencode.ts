@@ -26,6 +26,7 @@ const tools: ToolTable = {
   bash: ['shell_run', { workdir: 'workdir' }],
   read: ['read_file', { path: 'filePath' }],
   lsp: ['read_file', { path: 'filePath' }],
+  list: ['list_dir', { path: 'path' }],
   glob: ['glob', { path: 'path' }],
   grep: ['grep', { path: 'path', glob: 'include' }],
   write: ['write_file', { path: 'filePath' }],
@@ -33,7 +34,7 @@ const tools: ToolTable = {
   apply_patch: ['edit_file', { paths: pathsInPatch('patchText') }],
   webfetch: ['web_fetch', { url: 'url' }],
   websearch: ['web_search'],
-  ...planning('todowrite', 'question', 'skill', 'task', 'plan_exit', 'invalid'),
+  ...planning('todowrite', 'todoread', 'question', 'skill', 'task', 'plan_exit', 'invalid'),
 };
 
 export const opencode: Dialect<z.output<typeof input>, z.output<typeof output>> = {

@@ -19,10 +19,12 @@ const nothingRequired = requiresSchema.parse({});
 
 /** In the order in which they are tried. */
 export function compileEntries(tables: readonly Located<ToolTable>[], scope: Scope): Entry[] {
-  const located = tables.map((table) => ({
-    location: table.location,
-    value: compileEntry(table, scope),
-  }));
+  const located = tables.flatMap(({ value: table, location }) =>
+    [table.name].flat().map((name) => ({
+      location,
+      value: compileEntry({ ...table, name }, location, scope),
+    })),
+  );
   const entries = located.map(({ value }) => value);
 
   const shellEntries = entries.filter(({ shell }) => shell !== undefined);
@@ -42,7 +44,11 @@ export function compileEntries(tables: readonly Located<ToolTable>[], scope: Sco
   ];
 }
 
-function compileEntry({ value: table, location }: Located<ToolTable>, scope: Scope): Entry {
+function compileEntry(
+  table: ToolTable & { name: string },
+  location: SourceLocation,
+  scope: Scope,
+): Entry {
   const { parameters, delta, requires = nothingRequired } = table;
   if (table.server !== undefined && /^mcp__|^[^(]*\//.test(table.name)) {
     throw location.at('server').error('The name already says where the tool is. Keep one.');
@@ -65,6 +71,7 @@ function compileEntry({ value: table, location }: Located<ToolTable>, scope: Sco
     writes: table.writes,
     searches: table.searches,
     destination: table.destination,
+    grantReads: table.grant_reads,
     surface: surfaceOf(table, location.at('surface'), scope),
     purposes: table.purposes,
     exemptReadOnly: table.exempt_read_only,

@@ -22,7 +22,7 @@ export const requiresSchema = z.strictObject({
 });
 
 const tool = z.strictObject({
-  name,
+  name: z.union([name, names.min(1)], { error: 'Name the tool, or list several.' }),
   server: name.optional(),
   description: z.string().optional(),
   pin: name
@@ -39,6 +39,7 @@ const tool = z.strictObject({
   writes: names.min(1).optional(),
   searches: names.min(1).optional(),
   destination: name.optional(),
+  grant_reads: z.enum(['server', 'tool']).optional(),
   surface: name.optional(),
   purposes: z.array(purpose).default([]),
   exempt_read_only: z.boolean().optional(),

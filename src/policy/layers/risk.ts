@@ -21,10 +21,11 @@ export function risk(judged: Case, isGranted: boolean): OpenGap[] {
   const commands = script ? commandsAtStake(script) : [];
   const cause = commands.length > 0 ? `: ${blame(commands)}` : '';
   const tool = shown(call.tool);
+  const does = judged.read ? 'reads from a server, to judge by its name' : 'can make changes';
   return [
     risk === 'dangerous'
       ? openGap('risk', entry.origin, `The policy marks this use of ${tool} as dangerous${cause}.`)
-      : gapForPerson('risk', entry.origin, `${tool} can make changes${cause}.`),
+      : gapForPerson('risk', entry.origin, `${tool} ${does}${cause}.`),
     ...gaps,
   ];
 }

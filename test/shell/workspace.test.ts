@@ -377,10 +377,7 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a search', (pr
 });
 
 test.each([
-  [
-    'globs',
-    (names) => ['mcp/db/insert', { names: names.map((name) => `${'*.t*z/'.repeat(6)}${name}`) }],
-  ],
+  ['globs', (names) => ['mcp/db/insert', { names: names.map((name) => `*.t*z/${name}`) }]],
   ['files', (paths) => ['host/agent/edit_file', { paths }]],
   ['commands', (names) => names.map((name) => `echo > ${name};`).join('')],
 ])('a call with too many %s is refused', (_, callWith) => {

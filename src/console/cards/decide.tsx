@@ -52,7 +52,7 @@ function Answers({ card }: { card: Card }) {
       {card.alwaysOptions.map((scope) => (
         <div class="always" key={scope}>
           <ActionButton aria-describedby={`scope-${scope}`} {...answer(true, scope)}>
-            {scopeNames[scope]}
+            {scope === 'prefix' && !card.command ? 'Always allow such reads' : scopeNames[scope]}
           </ActionButton>
           <p id={`scope-${scope}`}>
             <Prose>

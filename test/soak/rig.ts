@@ -97,8 +97,10 @@ export async function startRig({ store, scrub, wipe = 'dangerous', routes = [] }
     ],
     guard: { hold_ms: 50 },
     limits: {
-      // Each errand opens a session.
+      // Each errand opens a session, and one that a fault cuts short leaves its card or offer open.
       principal_sessions_per_hour: 1_000_000,
+      principal_cards: 1_000_000,
+      principal_offers: 1_000_000,
       header_timeout_ms: TIMEOUT_MS,
     },
   });

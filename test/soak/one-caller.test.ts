@@ -321,7 +321,7 @@ test("SQLite's fsync takes 200 ms, and once 8 s", async () => {
   const slowFor = async (fsyncMs, ms) => {
     writeFileSync(env.FSYNC_MS, String(fsyncMs));
     await pause(ms);
-    expect((await fetch(`${gateway.url}/health`)).status).toBe(200);
+    expect((await fetch(`${gateway.url}/_postern/health`)).status).toBe(200);
   };
   const { p99 } = await survives(gateway, async () => {
     await slowFor(200, 3000);

@@ -67,8 +67,14 @@ const activeText =
 
 const addressArgument =
   /(?:^|_)(?:url|uri|href|link|host|hostname|domain|endpoint|site|website|address|origin|proxy|server|webhook)s?$/;
-const startsAsAddress = /^\s*(?:https?:|[/\\]{2}\w|[\w-]+\.[\w.:-]+[/?])/i;
+const startsAsAddress =
+  /^\s*(?:https?:|(?:file|data|javascript):\S|[\w.-]+@[\w.-]+:|[/\\]{2}\w|[\w-]+\.[\w.:-]+[/?])/i;
 const addressInText = /[a-z][a-z\d+.-]{0,31}:\/\/[^\s/?#]*/gi;
+
+/** These go somewhere, whatever they call the argument. */
+const visiting = setOf('navigate scrape');
+/** To these, a `file:` URL is a path. A browser would run what is in the file. */
+const askingEditor = setOf('diagnostics definition references');
 
 const pathArgument =
   /(?:^|_)(?:path|file|filename|file_name|filepath|dir|directory|folder|root)s?$/;
@@ -99,6 +105,7 @@ function isReading(words: readonly string[], server: readonly string[]): boolean
 }
 
 type Value = readonly [argument: string, value: Json];
+type Text = readonly [argument: string, text: string];
 
 /** Each value at any depth, with its argument's name in snake case; or none, of too large a call. */
 function valuesIn(args: Json): Value[] | undefined {
@@ -121,19 +128,20 @@ function isPassive([name, value]: Value): boolean {
   return /^\w{1,64}$/.test(value) && (watching.has(value) || isReading(wordsOf(value), []));
 }
 
-/** Other schemes, such as a resource's, are told apart by what stands in the host's place. */
-const placeOf = (address: string) =>
-  hostOf(address) ??
-  /^(?!https?:|file:|javascript:|data:)[a-z][a-z\d+.-]*:\/\/[\w.:-]+(?=\/\S*$|$)/i.exec(
-    address,
-  )?.[0];
+/** A resource's address, such as `docs://guides/a`, has its scheme in its host. */
+const resourceHost =
+  /^(?!https?:|file:|javascript:|data:)[a-z][a-z\d+.-]*:\/\/[\w.:-]+(?=\/\S*$|$)/i;
 
-function hostsIn(texts: readonly (readonly [string, string])[]): (string | undefined)[] {
-  const addresses = texts.flatMap(([name, text]) => [
-    ...(addressArgument.test(name) || startsAsAddress.test(text) ? [text] : []),
-    ...(text.match(addressInText) ?? []),
-  ]);
-  return [...new Set([...new Set(addresses)].map(placeOf))];
+function hostsIn(texts: readonly Text[], words: readonly string[]): (string | undefined)[] {
+  const visits = words.some((word) => visiting.has(word));
+  const opensFiles = words.some((word) => askingEditor.has(word));
+  const addresses = texts.flatMap(([name, text]) => {
+    if (opensFiles && /^file:\/\/\/[^\s:]*$/.test(text)) return [];
+    const isAddress =
+      addressArgument.test(name) || startsAsAddress.test(text) || (visits && /[.:]/.test(text));
+    return [...(isAddress ? [text] : []), ...(text.match(addressInText) ?? [])];
+  });
+  return [...new Set(addresses.map((one) => hostOf(one) ?? resourceHost.exec(one)?.[0]))];
 }
 
 const READS = '<reads> ';
@@ -156,7 +164,7 @@ export function namedRead(
 
   const values = valuesIn(call.arguments);
   if (!values?.every(isPassive)) return undefined;
-  const texts = values.filter((one): one is [string, string] => typeof one[1] === 'string');
+  const texts = values.filter((one): one is Text => typeof one[1] === 'string');
 
   const captures = words.some((word) => capturing.has(word));
   const [paths, saved]: [string[], string[]] = [[], []];
@@ -176,7 +184,7 @@ export function namedRead(
   if (searches && searchesCredentials(withPaths(paths), ['path'], workspace)) return undefined;
   return {
     cover: READS + (grantedBy === 'server' ? server : call.tool).toLowerCase(),
-    hosts: hostsIn(texts),
+    hosts: hostsIn(texts, words),
     saves: saved.length > 0 ? filesWritten(withPaths(saved), ['path'], workspace) : [],
   };
 }

@@ -49,12 +49,13 @@ function pathsIn(args: JsonObject, spend: (steps: number) => void): string[] {
     if (typeof value === 'string') {
       let kind = kinds.get(name);
       if (!kind) {
-        spend(1);
+        spend(0.5);
         kinds.set(name, (kind = kindOf(name)));
       }
       const isUrl = /^file:/i.test(value);
       if (!isUrl && (!mayBePath(value, kind) || value === paths.at(-1))) return;
-      spend(0.45 + value.length / (isUrl ? 8 : 160));
+      const isLongGlob = value.length > 256 && /[*?[]/.test(value);
+      spend(0.45 + value.length / (isUrl ? 8 : isLongGlob ? 24 : 160));
       paths.push(isUrl ? pathOfUrl(value) : value);
     } else if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
     else if (isJsonObject(value)) for (const key of Object.keys(value)) visit(value[key], key);

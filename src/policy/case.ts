@@ -171,7 +171,8 @@ function riskOfScript(script: Script, entry: Entry, shellEntry: Entry | undefine
 
 export const downloads = (script: Script | undefined): boolean =>
   script?.commands.some(
-    ({ purposes, only }) => purposes.includes('egress') && only !== 'transfers',
+    ({ purposes, only }) =>
+      only === 'fetches' || (purposes.includes('egress') && only !== 'transfers'),
   ) ?? false;
 
 function contractFor(policy: Policy, entry: Entry, args: JsonObject, script?: Script): Contract {

@@ -1,8 +1,9 @@
+import { withSlashes } from './places.js';
 import { opaque, unproven } from './rating.js';
 import { forEachChild, type Syntax } from './syntax.js';
 import { holdsSecret, isVariableName } from './variables.js';
 import type { Stream, WalkState } from './walk-state.js';
-import { ANY, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
+import { ANY, asGlob, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
 
 type Expandable = Pick<Syntax.Word, 'value' | 'parts'>;
 type Substitute = (script: Syntax.ParsedScript | undefined, text: string) => Stream;
@@ -52,7 +53,17 @@ export class Expander {
   }
 
   /** As an argument, where braces make several words and values are split. */
-  words({ parts, value }: Expandable): Word[] {
+  words(written: Syntax.Word): Word[] {
+    const words = this.#split(written);
+    if (!this.#state.onWindows || !/^[\w.:~*-]*(?:\\[\w.*][\w.*/-]*)+$/.test(written.text))
+      return words;
+    // The shell there may be PowerShell, which keeps the backslashes that bash drops.
+    const path = asGlob(withSlashes(written.text));
+    const hasDrive = /^[a-z]:/i.test(written.text);
+    return words.map((word) => ({ ...word, shapes: hasDrive ? [path] : [...word.shapes, path] }));
+  }
+
+  #split({ parts, value }: Expandable): Word[] {
     if (parts === undefined) return [literal(value)];
     let words = [literal('')];
     for (const part of parts) {

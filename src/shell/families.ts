@@ -14,9 +14,12 @@ export const families = {
   code: family(
     "any code that the agent writes, inline or as a script, and the workspace's program",
   ),
-  commits: family('git add, rm, mv, commit, branch, switch and stash'),
+  commits: family('git init, add, rm, mv, commit, branch, switch and stash'),
   merges: family('git merge, rebase, cherry-pick and revert, and resets that keep your files'),
   remoteReads: family("reads from the project's git remotes, forge and package registry"),
+  containerReads: family('lists and logs of containers'),
+  containers: family("ways to build, start and stop the project's containers, keeping volumes"),
+  hostedReads: family('lists, status and logs from the cluster or hosting that is set up'),
   terminals: family('reads of other terminals'),
   closings: family('ways to close a terminal'),
   otherAgents: family('workmux add, open and send, which start and prompt other agents'),
@@ -24,9 +27,18 @@ export const families = {
   issueChanges: family("changes to bd's issues"),
 } as const;
 
+/** One script of the workspace, whatever starts it. */
+export const runsOf = (script: string): string => family(`runs of the workspace's ${script}`);
+export const isScriptRun = (prefix = ''): boolean => prefix.startsWith('(runs of ');
+
+export const signalsTo = (name: string): string => family(`signals to processes named ${name}`);
+
+export const settingsOf = (name: string): string => family(`given any plain value for ${name}`);
+
 const lesser = new Map([
   [families.code, families.checks],
   [families.merges, families.commits],
+  [families.containers, families.containerReads],
 ]);
 
 /** What a grant of this prefix names as well. Any code can run the tests, and the card says so. */
@@ -53,7 +65,8 @@ const runner = new RegExp(
   `^${oneOf(`
     npm pnpm yarn bun deno mise turbo nx lerna make gmake just task mage ninja rake rails mvnw? gradlew?
     sbt ant bazel bazelisk buck2 meson dotnet mix rebar3 swift zig composer cabal stack dart flutter
-    dune lein poe vite next nuxt astro ng playwright`)}(?: run| task)? (.{1,200})$`,
+    dune lein poe vite next nuxt astro ng playwright expo
+    react-scripts vitepress`)}(?: run| task)? (.{1,200})$`,
 );
 const verb = oneOf(`
   tests? spec build compile assemble check type-?check types tsc lint fmt format analy[sz]e vet
@@ -79,7 +92,8 @@ const checker = oneOf(`
   flake8 pylint bandit black isort tsc tsgo vue-tsc svelte-check jest vitest mocha ava eslint oxlint oxfmt
   stylelint markdownlint biome dprint prettier knip tsup tsdown esbuild golangci-lint staticcheck gofmt
   gofumpt goimports rustfmt rspec rubocop standardrb phpunit pest phpstan psalm pint phpcs php-cs-fixer
-  swiftlint swiftformat ktlint shellcheck shfmt actionlint yamllint ctest clang-format clang-tidy
+  swiftlint swiftformat ktlint shellcheck shfmt actionlint yamllint ctest clang-format clang-tidy cspell markdownlint-cli2
+  webpack rollup swc babel postcss tailwindcss
   cc c\\+\\+ gcc g\\+\\+ clang clang\\+\\+ rustc javac kotlinc
 `);
 /** Such as `bin/test` and `python tests/runtests.py`. */
@@ -88,16 +102,17 @@ const testScript = String.raw`(?:(?:python3?|bash|sh) )?(?:\./)?(?:(?:bin|script
 const checkingTool = whole(
   `${checker}(?: ${oneOf('check format fmt lint run fix analy[sz]e')})?`,
   `(?:go|cargo) ${oneOf('build check test bench vet clippy fmt doc list tree metadata nextest')}`,
+  'prisma (?:generate|format|validate)|venv|virtualenv',
   'go mod (?:graph|why|verify)|go tool cover',
-  'node --test|cmake --build|pre-commit run|coverage (?:report|html|xml)',
-  String.raw`(?:source|\.) (?:\./)?\.?v?env/bin/activate`,
+  'node (?:--test|--check)|cmake --build|pre-commit run|coverage (?:report|html|xml)',
+  String.raw`(?:source|\.) (?:.*/)?\.?v?env[\d.]*/(?:bin|Scripts)/activate`,
   testScript,
   String.raw`python3? (?:\w+/)*test_\w+\.py`,
 );
 
 const byPrefix: readonly (readonly [RegExp, string])[] = [
   [
-    /^git (?:add|rm|mv|restore (?:-S|--staged)|commit|branch|switch|checkout (?:-b|main|master)|stash(?: push| pop| apply)?)$/,
+    /^git (?:init|add|rm|mv|restore (?:-S|--staged)|commit|branch|switch|checkout (?:-b|-t|--track|--detach|-|main|master|develop|(?:feat|fix|bugfix|hotfix|chore|refactor)\/\S+)|stash(?: push| pop| apply)?)$/,
     families.commits,
   ],
   [/^git (?:merge|rebase|cherry-pick|revert|reset)$/, families.merges],
@@ -120,8 +135,12 @@ const launcher = whole(
 /** Whether it does no more than start another command with the project's own packages. */
 export const isLauncher = (prefix: string): boolean => launcher.test(prefix);
 
+/** The launchers that never take a command's name for a script's. They do no more than the tests do. */
+export const entersEnvironment = (prefix: string): boolean =>
+  /^(?:(?:uv|poetry) run|(?:npm|pnpm|bundle) exec|npx|bunx|python[\d.]* -m) \S+$/.test(prefix);
+
 /** Where a project keeps its own copy of a tool, such as `.venv/bin/pytest` and `./gradlew`. */
 export const isProjectsCopy = (program: string): boolean =>
-  /^(?:\.\/)?(?:(?:\.?venv\/bin|node_modules\/\.bin|vendor\/bin)\/[^/]+|bin\/(?:rails|rake|rspec|rubocop)|gradlew|mvnw)$/.test(
+  /(?:^|\/)(?:(?:\.?venv[\d.]*\/(?:bin|Scripts)|node_modules\/\.bin|vendor\/bin)\/[^/]+|bin\/(?:rails|rake|rspec|rubocop)|gradlew|mvnw)$/.test(
     program,
   );

@@ -1,14 +1,14 @@
-import { familyOf, isLauncher, isProjectsCopy, runsWorkspaceCode } from './families.js';
+import { families } from './families.js';
 import { judge, type Context } from './judge.js';
 import { outputOf } from './output.js';
 import { applyOverride, passOn, type Override } from './overrides.js';
-import { reachOf } from './own-code.js';
+import { ownPrefix, sharedPrefix, type Command } from './prefix.js';
 import type { Shell } from './program.js';
-import { identify, type Identity } from './programs/index.js';
+import { identify } from './programs/index.js';
 import { unknownProgram } from './programs/unknown.js';
-import { combine, mutating, opaque } from './rating.js';
+import { byPurpose, combine, mutating, opaque } from './rating.js';
 import { unknownStream, type Stream } from './walk-state.js';
-import type { Word } from './word.js';
+import { literal, type Word } from './word.js';
 
 /** Judges one command, and then those that it runs. */
 export function invoke(
@@ -19,8 +19,11 @@ export function invoke(
   inherited?: Override,
 ): Stream {
   const { state } = shell;
-  const [first, ...args] = words;
-  if (first === undefined) return unknownStream;
+  const [written, ...args] = words;
+  if (written === undefined) return unknownStream;
+  // On Windows, `.venv\Scripts\python.exe` is Python.
+  const path = written.shapes.at(-1) ?? '';
+  const first = written.known && path.endsWith('.exe') ? literal(path) : written;
   state.spend(words.reduce((sum, word) => sum + word.text.length + 1, 0));
   const identity = identify(first.text);
   const run = () => judgeRun(shell, { ...identity, first, args }, text, input, inherited);
@@ -29,12 +32,13 @@ export function invoke(
 
 function judgeRun(
   shell: Shell,
-  { name, program, genuine, first, args }: Identity & { first: Word; args: readonly Word[] },
+  command: Command,
   text: string,
   input: Stream,
   inherited?: Override,
 ): Stream {
   const { state } = shell;
+  const { name, program, genuine, first, args } = command;
   const argv = [name, ...args.map((word) => word.text)];
   const argumentPaths = args.map((word) => state.weigh(word));
   const override = shell.overrides.find({ name, written: first.text, program, args }, inherited);
@@ -45,14 +49,14 @@ function judgeRun(
     text,
     input,
     state,
-    run: (command) =>
-      inner.push(() => invoke(shell, command, text, input, passOn(override, command))),
+    run: (words) => inner.push(() => invoke(shell, words, text, input, passOn(override, words))),
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
   };
   const judgement = judge(program ?? unknownProgram(first, args), args, context);
 
   let rating = combine(applyOverride(judgement, override), judgement.doubts);
+  const onlyReads = rating.class === 'read-only';
   if (!first.known || /\s/.test(first.text)) {
     rating = combine(rating, opaque('takes its program from an expansion'));
   } else if (!genuine && override?.words[0] !== first.text) {
@@ -60,21 +64,12 @@ function judgeRun(
   }
   const matched = override?.words.slice(1) ?? [];
   const path = matched.length > judgement.path.length ? matched : judgement.path;
-  const own = [genuine ? name : first.text, ...path].join(' ');
-  const isUsual = genuine || isProjectsCopy(first.text);
-  const usual = isUsual ? [name, ...path].join(' ') : own;
-  const joinsFamily = !override && state.hasProject;
-  const kin = familyOf(usual, isUsual || !program ? judgement.family : undefined);
-  // A program that the agent could have written can run any code.
-  const family = joinsFamily && (genuine || runsWorkspaceCode(kin)) ? kin : undefined;
-  // No prefix says what inline code does, though its family may.
   const isInline = rating.class === 'opaque';
-  const reach = runsWorkspaceCode(family) && !isInline ? reachOf(args, state) : 'near';
-  const prefix = {
-    near: family ?? (isInline ? undefined : own),
-    outside: own,
-    settings: undefined,
-  }[reach];
+  const { prefix, isEntryPoint, launches } =
+    override || !state.hasProject
+      ? ownPrefix(command, path, isInline)
+      : sharedPrefix(command, judgement, { onlyReads, isInline }, state);
+  if (isEntryPoint) state.add(text, byPurpose.verify, { prefix: families.checks });
   const { writes = [], hosts, texts = [] } = judgement;
   const prose = new Set(texts);
   const paths = args.flatMap((word, i) => (prose.has(word) ? [] : (argumentPaths[i] ?? [])));
@@ -86,8 +81,7 @@ function judgeRun(
     writes: state.placesOf(writes),
   });
 
-  const launches = joinsFamily && inner.length > 0 && rating.grantable && isLauncher(usual);
-  state.serving(launches ? [place] : [], () => {
+  state.serving(launches && inner.length > 0 && rating.grantable ? [place] : [], () => {
     for (const judgeInner of inner) state.nested(judgeInner);
   });
   const isPredictable = rating.class === 'read-only' || rating.only === 'edits';

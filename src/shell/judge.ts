@@ -94,6 +94,7 @@ function judgeSubcommand(program: Program, call: Invocation): Judgement {
   if (call.flags.some(({ declared, value }) => !declared && value === undefined)) {
     for (let i = 1; i < Math.min(operands.length, 8); i++) does = combine(does, at(i)?.does);
   }
+  if (program.staysHome?.(call) === false) does = { ...does, only: undefined };
   let doubts = combine(combine(judgement.doubts, judgeFlags(program, call)), program.check?.(call));
   if (does.class === 'read-only' && !isSurelySubcommand(call)) {
     doubts = combine(doubts, unproven('has a word that may not be its subcommand'));

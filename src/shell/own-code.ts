@@ -1,10 +1,19 @@
-import { families, soundsOutward } from './families.js';
-import { isCredential, isOnDrive, isSink } from './paths.js';
+import { families, runsOf, soundsOutward } from './families.js';
+import { isSink } from './paths.js';
 import { isConfiguration, isOrdinaryFile, isScratch } from './places.js';
 import type { Invocation } from './program.js';
 import { isSteering } from './variables.js';
 import type { WalkState } from './walk-state.js';
-import { after, ANY, hasMarks, isGlob, literal, namesIn, type Shape, type Word } from './word.js';
+import {
+  after,
+  ANY,
+  hasMarks,
+  isGlob,
+  literal,
+  mayBeSubcommand,
+  type Shape,
+  type Word,
+} from './word.js';
 
 // What a grant to run the agent's own code covers. Such code can do anything, so these rules hold
 // back no attacker. They keep the grant from answering for what the call plainly says it will do.
@@ -46,39 +55,15 @@ export function familyOfRunning(file: Word | undefined, call: Invocation): strin
   return isOwn ? familyOfProgram(call) : undefined;
 }
 
-const telltales = {
-  startsPrograms: String.raw`subprocess child_process multiprocessing pty pexpect Open3 \w*popen\w* \w*spawn\w*
-    system (?<!\.)exec exec(?:[lv]\w*|Sync|File\w*|a) \w+_exec passthru proc_open Command kill\w*`,
-  hidesCode: '(?<![.])eval __import__ runpy',
-  reachesOut: String.raw`requests urllib\d? https?x? aiohttp \w*sockets? fetch axios undici net tls dgram
-    dns smtplib ftplib paramiko boto3 curl\w* fsockopen pip psycopg\d? pg \w*mysql\w* \w*mongo\w* redis
-    git github docker kubernetes webbrowser`,
-  readsEnvironment: String.raw`environ(?!\.setdefault) getenv env _ENV \w*dotenv\w*`,
-  findsHome: 'expanduser expandvars expand_path home homedir',
-  removes: String.raw`rm rm(?:tree|Sync|_rf?|dir\w*) remove(?:dirs|Sync) (?:os\.|Deno\.|import\s)remove unlink\w* \w*symlink\w*`,
-};
-const telltale = new RegExp(
-  String.raw`(?<![\w/])(?:${namesIn(Object.values(telltales).join(' ')).join('|')})\b|://|\$\x60|%x`,
-  'i',
-);
-/** Ruby and PHP run what stands between backticks. */
-const runsBackticks = /^(?:ruby|php)/;
-const quoted = /(?<=['"`])[^'"`\s]{2,}(?=['"`])/g;
-const maxCodeLength = 32_768;
-const maxNames = 128;
-
-/** Whether inline code is all there to be read, and says nothing that would ask in the shell. */
-export function isPlainCode(code: string, { name, operands, state }: Invocation): boolean {
-  if (code.length > maxCodeLength || telltale.test(code)) return false;
-  if (runsBackticks.test(name) && code.includes('`')) return false;
-  const names = [...new Set(code.match(quoted))].map(literal).concat(operands);
-  const isGuarded = (path: Shape) => isConfiguration(path) || isCredential(path);
-  return (
-    names.length <= maxNames &&
-    state.isAtHand([literal('.'), ...names]) &&
-    !names.some(({ text }) => isOnDrive(text)) &&
-    !state.placesOf(names).some(isGuarded)
-  );
+/** A script of the workspace is granted by its place and subcommand, however it is started. */
+export function familyOfTool(
+  file: Word,
+  first: Word | undefined,
+  state: WalkState,
+): string | undefined {
+  const path = state.fileInProject(file);
+  if (path === undefined || /\s/.test(path) || first?.known === false) return undefined;
+  return runsOf(mayBeSubcommand(first) ? `${path} ${first.text}` : path);
 }
 
 /** Such as `APP_TRACE=1` and `PYTHONPATH=src`, which give code nothing that it could not take. */

@@ -80,8 +80,8 @@ export function resolvePath(cwd: Shape, path: Shape): Shape {
     .replace(/(?<=.)\/$/, '');
 }
 
-/** `*` and `*.json` take whatever is there, and a listed name is judged by what listed it. */
-const isAimed = (glob: Shape) => isGlob(glob) && !/^\uFDD2+(?:\.\w+)?$|\uFDD1/.test(glob);
+/** `*`, `*.*` and `*.json` take whatever is there, and a listed name is judged by what listed it. */
+const isAimed = (glob: Shape) => isGlob(glob) && !/^\uFDD2+(?:\.\w+|\.\uFDD2)?$|\uFDD1/.test(glob);
 
 function globFindsCredential(path: Shape): boolean {
   if (/^\uFDD2(?:\.\w+)?$/.test(path)) return false;

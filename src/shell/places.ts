@@ -55,6 +55,7 @@ const settings = namesIn(`
   lefthook.yml lefthook.yaml lefthook.toml lefthook.json lefthook-local.yml .lefthook.yml .direnv
   .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin
   .zlogout .kshrc .cshrc .tcshrc .inputrc .envrc config.fish profile.ps1 microsoft.powershell_profile.ps1
+  bunfig.toml pip.conf pip.ini
 `);
 /** Agents keep checkouts and plans among their settings. */
 const agentsOwnWork = /\/\.(?:claude|codex|cursor)\/(?:worktrees|plans)\//g;
@@ -65,7 +66,7 @@ const settingsByPlace = [
   /\/\.github(?:\/(?:hooks|agents|instructions|prompts|skills|copilot)(?:\/|$)|$)/,
 ];
 
-/** Whether it may configure an agent, git or a shell, and so decide what runs later. */
+/** Whether it may configure an agent, git, a shell or a registry, and so decide what runs later. */
 export function isConfiguration(path: Shape): boolean {
   const lower = folded(path).replace(agentsOwnWork, '/');
   const isSetting = (name: Shape) =>
@@ -122,7 +123,7 @@ export function anyFileOf(patterns: readonly string[]): FileTest {
   const endings = `/${samples.map((sample) => sample.at(-1)).join('/')}/`;
   // A number that is not written out stands for the digits beside it too.
   const mayEndSample = (part: Shape) =>
-    /[^\uFDD2]/.test(part) &&
+    !/^\uFDD2*(?:\uFDD2\.\uFDD2)?$/.test(part) &&
     (part.includes(DIGITS) || endings.includes(/[^\uFDD2\uFDD3]{2,}/.exec(`/${part}/`)?.[0] ?? ''));
 
   return (written, onTrial) => {

@@ -45,6 +45,8 @@ export interface Program {
   /** Whether flags end at the first operand. They always do for wrappers and before subcommands. */
   readonly inOrder?: boolean;
   readonly subcommands?: Table;
+  /** Whether the flags before a subcommand leave it with the server that is set up. */
+  readonly staysHome?: (call: Invocation) => boolean;
   /** Whether any other subcommand may be a program, as in `pnpm vitest`. */
   readonly runsPrograms?: boolean;
   /** What it does with no subcommand, or no command to wrap. */
@@ -139,6 +141,18 @@ export const versioned = (words: string, program: Program): Program => ({
   ...program,
   forms: [exactly(...namesIn(words)), ...(program.forms ?? [])],
 });
+
+/** It describes itself, or any subcommand in its table, given `--help` last. */
+export function helps(program: Program): Program {
+  const asksForHelp = ({ args }: Invocation) =>
+    args.at(-1)?.text === '--help' &&
+    args
+      .slice(0, -1)
+      .reduce<Program | undefined>((at, { text }) => lookUp(at?.subcommands, text), program) !==
+      undefined;
+  const forms = [{ ...informs, only: asksForHelp }, ...(program.forms ?? [])];
+  return versioned('--version', { ...program, forms });
+}
 
 /** Whether a flag's value could be a flag itself, to a parser that pairs them up differently. */
 export const mayBeFlag = (value: Word): boolean =>

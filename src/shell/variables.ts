@@ -9,6 +9,7 @@ const harmless = anyOf(`
   PORT NODE_ENV NODE_NO_WARNINGS RAILS_ENV APP_ENV RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR
   PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED CGO_ENABLED GOOS GOARCH GOMAXPROCS
   GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_AUTHOR_* GIT_COMMITTER_* TIME_STYLE DEBIAN_FRONTEND
+  PYTHONUTF8 DO_NOT_TRACK *_TELEMETRY_DISABLED MSYS_NO_PATHCONV
 `);
 
 /** The shell heeds these, or they are exported already, so that merely setting one has effect. */
@@ -45,8 +46,17 @@ export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(t
 export const isSteering = (name: string): boolean => steering.test(name);
 export const holdsSecret = (name: string): boolean => secret.test(name);
 
+/** These can name a program, though not with such a value. */
+const harmlessValues: readonly (readonly [RegExp, RegExp])[] = [
+  [/^(?:GIT_)?PAGER$/, /^(?:cat)?$/],
+  [/^GIT_EDITOR$/, /^(?:true|:)$/],
+  [/^NODE_OPTIONS$/, /^--max[-_]old[-_]space[-_]size=\d+$/],
+  [/^PYTHONIOENCODING$/, /^utf-?8$/i],
+];
+
 export function isHarmlessToSet(name: string, value: readonly Shape[], exported: boolean): boolean {
-  if (/^(?:GIT_)?PAGER$/.test(name)) return value.every((shape) => /^(?:cat)?$/.test(shape));
+  const values = harmlessValues.find(([names]) => names.test(name))?.[1];
+  if (values) return value.every((shape) => values.test(shape));
   if (harmless.test(name)) return true;
   return !exported && isVariableName(name) && !steering.test(name);
 }
@@ -57,6 +67,12 @@ export const isPlainSetting = (name: string, text: string): boolean =>
   /^\w+=[\w./:,-]*$/.test(text) &&
   !steering.test(name) &&
   !holdsSecret(name);
+
+/** By its name, no value picks another server, account or mode. */
+export const takesAnyValue = (setting: string): boolean =>
+  /^(?:\w+_)?(?:FEATURE|TITLE|LOG_?LEVEL|TIMEOUT(?:_MS)?|SEED|WORKERS|THREADS|JOBS|RETRIES)=[\w-]+$/.test(
+    setting,
+  );
 
 const maxShapes = 32;
 const maxShapeLength = 1024;

@@ -1,10 +1,16 @@
-import { runsWorkspaceCode } from './families.js';
+import { runsWorkspaceCode, settingsOf } from './families.js';
 import { LimitPassed, maxWords, tooDeep, weightOf, weightOfChange } from './limits.js';
-import { climbsToCredentials, mayNameCredential, resolvePath, spansCredentials } from './paths.js';
-import { isInside, isScratch } from './places.js';
+import {
+  climbsToCredentials,
+  isOnDrive,
+  mayNameCredential,
+  resolvePath,
+  spansCredentials,
+} from './paths.js';
+import { isInside, isScratch, withSlashes } from './places.js';
 import { mutating, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { ClassifierOptions, ShellCommand, Start } from './types.js';
-import { isHarmlessToSet, isPlainSetting, Variables } from './variables.js';
+import { isHarmlessToSet, isPlainSetting, takesAnyValue, Variables } from './variables.js';
 import { ANY, literal, withAnyDigits, type Shape, type Word } from './word.js';
 
 /** What a command is known to print, or to be given on its standard input. */
@@ -14,6 +20,8 @@ export interface Stream {
   readonly text?: string;
   /** Whether `text` is given as it stands, with nothing expanded. */
   readonly exact?: boolean;
+  /** Whether it comes from the command before. */
+  readonly piped?: boolean;
 }
 
 export const unknownStream: Stream = { lines: [ANY] };
@@ -123,7 +131,8 @@ export class WalkState {
       ? readOnly
       : rate('sets a variable that can change what runs');
     const paths = value.map((shape) => resolvePath(this.cwd, withAnyDigits(shape)));
-    return this.add(text, rating, { argv: ['=', name], paths, prefix: text });
+    const prefix = takesAnyValue(text) ? settingsOf(name) : text;
+    return this.add(text, rating, { argv: ['=', name], paths, prefix });
   }
 
   bind(text: string, name: string, value: readonly Shape[], exported = false): void {
@@ -131,10 +140,16 @@ export class WalkState {
     this.variables.set(name, value);
   }
 
+  /** On Windows, `C:\a`, `C:/a` and `/c/a` are one place. */
+  #resolve(folder: Shape, shape: Shape): Shape {
+    const hasDrive = this.onWindows && /^[a-z]:[\\/]/i.test(shape);
+    return resolvePath(folder, withAnyDigits(hasDrive ? withSlashes(shape) : shape));
+  }
+
   pathsOf(words: readonly Word[]): Shape[] {
     const paths = [];
     for (const { shapes } of words) {
-      for (const shape of shapes) paths.push(shape && resolvePath(this.cwd, withAnyDigits(shape)));
+      for (const shape of shapes) paths.push(shape && this.#resolve(this.cwd, shape));
     }
     return paths;
   }
@@ -143,7 +158,7 @@ export class WalkState {
   placesOf(words: readonly Word[]): Shape[] {
     for (const { shapes } of words) this.count(shapes.length * (this.#folders.length - 1));
     const from = (shape: Shape) =>
-      this.#folders.map((folder) => resolvePath(folder, withAnyDigits(shape) || '.'));
+      this.#folders.map((folder) => this.#resolve(folder, shape || '.'));
     return [...new Set(words.flatMap(({ shapes }) => shapes.flatMap(from)))];
   }
 
@@ -155,6 +170,17 @@ export class WalkState {
 
   get hasProject(): boolean {
     return this.#project !== undefined;
+  }
+
+  get onWindows(): boolean {
+    return isOnDrive(this.#project ?? '');
+  }
+
+  /** Relative to the workspace, if it is surely one file in there. */
+  fileInProject(file: Word): string | undefined {
+    const [path = '', another] = this.placesOf([{ ...file, shapes: file.shapes.slice(-1) }]);
+    const within = this.fromProject(path);
+    return file.known && another === undefined && within !== path ? within : undefined;
   }
 
   /** Whether each is in the workspace or the temporary folder. */

@@ -74,7 +74,7 @@ export class Walk implements Shell {
           if (node.commands.length === 1) return this.#visit(command, stream);
           // Zsh runs the last command of a pipeline in the shell itself.
           this.state.wanders ||= i === node.commands.length - 1 && isPlainCd(command);
-          const output = this.#forked(command, stream);
+          const output = this.#forked(command, i > 0 ? { ...stream, piped: true } : stream);
           return node.operators[i] === '|&' ? { ...output, ...unknownStream } : output;
         }, input);
       case 'AndOr':

@@ -58,6 +58,10 @@ export const mayHideBareFlag = (word: Word): boolean =>
   mayHideFlag(word) &&
   (word.becomes === 'any' || !word.shapes.every((shape) => /\/|\.\w+$/.test(shape)));
 
+/** A first argument that is a bare word is taken for a subcommand. */
+export const mayBeSubcommand = (word: Word | undefined): word is Word =>
+  /^[a-z][\w:-]*$/i.test(word?.text ?? '');
+
 export const someWordFits = (words: readonly Word[], pattern: RegExp): boolean =>
   words.some(({ shapes }) => shapes.some((shape) => pattern.test(shape)));
 

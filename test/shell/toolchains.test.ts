@@ -22,6 +22,11 @@ const pairs = {
     ['gradlew --version', 'gradle --version'],
     ['bazelisk --version', 'cmake --version'],
     ['flutter --version', 'dart --version'],
+    ['docker run alpine --help', 'docker compose up --help'],
+    ['uv run tool --help', 'uv run --help'],
+    ['gh my-alias --help', 'gh pr create --help'],
+    ['xcrun simctl erase list', 'xcrun simctl list devices'],
+    ['brew --version x', 'brew --version'],
   ],
   'a version flag stands alone': [
     ['jest --version=false', 'jest --version'],

@@ -132,6 +132,41 @@ test.each([
   ["cat '.claude\\settings.json'", 'deny'],
   ['echo x > src/a.ts', 'release'],
   ['echo x > /c/app/a.ts', 'release'],
+  ['cd "C:/app/src" && touch a \'c:\\app\\b\'', 'release'],
+  ...['C:/app/../a', 'C:/app/CLAUDE.md.', '/mnt/c/app/a', '..\\a'].map((a) => [
+    `touch ${a}`,
+    'ask',
+  ]),
+  ['grep -r key C:/Users/me', 'ask'],
+  ['cat .claude\\settings.json', 'deny'],
+  ['rg -n a\\.b src\\lib', 'release'],
+  ...[
+    'Get-Content -Raw C:\\app\\src\\a.ts | Select-Object -Skip 5 -First 9',
+    'Get-ChildItem -Recurse -Include *.ts,*.md | Select-String -Pattern "a|b"',
+    "rg x | Measure-Object -Line; Test-Path 'src\\(shop)\\.env.example'",
+    `powershell.exe -NoProfile -Command 'Get-Content "C:\\app\\a.md"; Get-Location'`,
+  ].map((call) => [call, 'release']),
+  ...[
+    ...[
+      'a,.ssh\\config',
+      '.ENV.',
+      '*',
+      '.e?v',
+      'Env:KEY',
+      '\\\\host\\a',
+      '$a',
+      '-Pat:.env',
+      'ENV~1',
+    ],
+    ...['a > ..\\b', 'a\\; Remove-Item b', '"a\\"; b; "', "'a’; b; ‘'", 'a | Get-Content', '@a'],
+    ...['a | Get-ChildItem', 'a | ForEach-Object Delete', 'a | Set-Content b', 'a -OutVariable b'],
+  ].map((rest) => [`Get-Content ${rest}`, 'ask']),
+  ['Get-ChildItem ~ -Recurse | Select-String key', 'ask'],
+  ['Select-String key -Path .env', 'ask'],
+  [`powershell -Command 'Get-Content "a; Remove-Item b"'`, 'ask'],
+  ["powershell -Command 'Get-Content a' '; Remove-Item b'", 'ask'],
+  ["powershell -WorkingDirectory .ssh -Command 'Get-Content config'", 'ask'],
+  ["pwsh -c 'Get-Content a, .claude\\settings.json'", 'deny'],
 ])('with a workspace grant on Windows, %j: %s', (call, outcome) => {
   const session = sessionIn('C:\\app');
   session.grant(write('a.ts'));
@@ -150,6 +185,9 @@ test.each([
   [APP, fetchOf('https://docs.example/a'), ['call', 'host']],
   [APP, fetchOf('https://docs.example\\@else.example/'), []],
   [APP, 'ln -s . here', ['call']],
+  ...['Remove-Item -Recurse a', 'remove-item a', 'rd /s a'].map((a) => ['C:\\app', a, ['call']]),
+  ['C:\\app', 'Invoke-WebRequest a.example', []],
+  ['C:\\app', '.venv\\Scripts\\python.exe -m pip install a', []],
   [APP, "apply_patch <<'EOF'\n*** Add File: /etc/a\nEOF", ['call']],
   [APP, 'python3 -c pass', ['call', 'prefix']],
   [undefined, 'python3 -c pass', ['call']],
@@ -161,7 +199,7 @@ test.each([
   [APP, ['mcp/tracker/create_issue', {}], []],
   [APP, 'git fetch && git rebase origin/main', []],
   // These ask each time.
-  ...['git push', 'npm install x', 'curl x.example', 'gh pr merge 1', 'docker ps'].map((one) => [
+  ...['git push', 'npm install x', 'curl x.example', 'gh pr merge 1', 'docker rm a'].map((one) => [
     APP,
     one,
     [],
@@ -218,7 +256,53 @@ test.each([
     sh('eval "$x"', { description: 'b' }),
     sh('eval "$x"', { workdir: '/' }),
   ],
+  [
+    './scripts/a.sh',
+    `bash ${APP}/scripts/a.sh -v && cd scripts && sh a.sh`,
+    'cd b && ./scripts/a.sh',
+  ],
+  ['bash run.sh dev', './run.sh dev --port 1', 'bash run.sh deploy'],
+  [
+    'uv run scripts/a.py',
+    'python3 scripts/a.py && .venv/bin/python scripts/a.py',
+    'uv run scripts/b.py',
+  ],
+  ['./a.ps1', 'pwsh -NoProfile -File a.ps1 -Json', 'pwsh -File ../a.ps1'],
+  ['./a.sh claude', 'bash a.sh claude', './a.sh claude -p x'],
+  ['.venv/bin/app list', 'source .venv/bin/activate && app list; uv run app list', 'app wipe'],
+  ['pkill -f "next dev"', "pkill -9 -f 'next dev'", 'pkill -f node'],
+  ['uv run .claude/a.py', 'python3 .claude/a.py', 'uv run --project /srv .claude/a.py'],
+  ['git fetch', 'npm audit --json', 'npm audit fix'],
+  ['npm test', 'npx vite build && next build && cd api; .venv/bin/pytest', 'npx vite'],
+  ['app list', 'app list -a', '.venv/bin/app list'],
+  ['APP_FEATURE=a make x', 'export APP_FEATURE=b; make x', 'APP_FEATURE=/b make x'],
+  ['DRY_RUN=1 make x', 'NODE_OPTIONS=--max-old-space-size=9 make x', 'DRY_RUN=0 make x'],
+  ['git commit', 'git init -b main', 'git init --template=a'],
+  ['git commit', 'git checkout fix/a && git checkout - && git checkout -t o/a', 'git checkout a/b'],
+  ...['down -v', 'up --pull always', 'up seed', 'run a', 'pull', 'config', '-f ../a.yml up'].map(
+    (other) => [
+      'docker compose up -d',
+      'docker-compose logs a; docker restart a',
+      `docker compose ${other}`,
+    ],
+  ),
+  ['docker compose ps', 'docker compose -f docker-compose.dev.yml logs -f', 'docker compose up'],
+  ['docker stop a', 'docker compose down', 'docker compose -f compose.prod.yml down'],
   // The first of each of these taints the session.
+  ...['inspect a', '-H b ps', '--context=b logs a', 'compose ps', 'exec a ls', 'ps $a'].map(
+    (other) => ['docker ps', 'docker logs --tail 9 a; podman image ls', `docker ${other}`],
+  ),
+  ...[
+    'get secrets',
+    'get po,cm',
+    'get po -o yaml',
+    'get po -s b',
+    '--context b get po',
+    'get --raw /a',
+  ].map((other) => ['kubectl get po', 'kubectl -n a logs b; fly status', `kubectl ${other}`]),
+  ['vercel ls', 'vercel logs a && heroku logs -a b', 'vercel env pull'],
+  ['git fetch', 'bun info a && pip index versions a && brew info a', 'brew info a/b/c'],
+  ['git fetch', 'brew list', 'kubectl get pods'],
   ['gh pr view 1', 'gh api repos/a/b/pulls --jq .[]', 'gh api repos/a/b/issues -f title=x'],
   ['gh pr view 1', 'gh pr diff 2 -R a/b', 'gh pr diff 2 -R else.example/a/b'],
   ['gh pr view 1', 'gh api -X GET search/code -f q=x', 'gh api https://else.example/x'],
@@ -262,6 +346,8 @@ describe('a grant for the tests', () => {
     'PYTHONPATH=src:lib GOCACHE=/tmp/go APP_TRACE=1 timeout 60 pytest',
     'go build -ldflags "-s -X main.version=1.2" .',
     'gcc -Iinclude a.c -o /tmp/a && go build -o /dev/null ./... && cd web && prettier --write src',
+    `uv run ruff --version && ${APP}/.venv/bin/pip list && . api/venv/Scripts/activate`,
+    'bunx --bun tsc && npx expo lint && node --check a.js && xcodebuild -scheme A test',
     'golangci-lint run --new-from-rev HEAD && pytest tests/* && deno test a.ts',
   ])('covers %j', (call) => expect(outcomeOf(call)).toBe('release'));
 
@@ -274,7 +360,8 @@ describe('a grant for the tests', () => {
     ...['prettier --write CLAUDE.md', 'pytest --junitxml=.mcp.json', 'gcc a.c -o "$out"'],
     ...['CARGO_TARGET_DIR=.git/hooks cargo build', 'uv run pytest --basetemp ~/notes'],
     ...['deno test https://a.example/a.ts', 'go list a.example/b@latest', 'npm run build:docker'],
-    'dotnet build -t:Publish',
+    ...['dotnet build -t:Publish', 'xcodebuild archive', 'npx expo install a', 'pnpm clear'],
+    ...['/opt/.venv/bin/pytest', 'source ../.venv/bin/activate', 'uv run git commit'],
     'go build -ldflags "-extld ./x" .',
     'go run -ldflags "-extld ./x" .',
   ])('does not cover %j', (call) => expect(outcomeOf(call)).toBe('ask'));
@@ -295,6 +382,12 @@ describe("a grant for the agent's own code", () => {
     `bun -e 'console.log(/a/.exec("a"))' && ruby -e 'p 1' && php -r 'echo 1;'`,
     'node repro.js && bun apps/cli/src/cli.ts && .venv/bin/python examples/a.py',
     'cargo run -- a && go run ./cmd/app && ./target/debug/app && python3 /tmp/try.py',
+    python(
+      "# don't fetch\nopen('a.md', 'w').write('''The system's `/etc` at https://a.example''')",
+    ),
+    python("print(f'git home: {a}', {'role': 'system'}, client.get('/api/a'))"),
+    `node -e 'console.log(a.replace(/"/g, ""), "kill the net")'`,
+    'sqlite3 -header app.db .tables "select * from a;" && uv run --script repro.py',
     'npm test',
   ])('covers %j, until taint', (call) => {
     const session = granted();
@@ -310,6 +403,21 @@ describe("a grant for the agent's own code", () => {
     ...["open('../other/a')", "open('~/a')", "open('C:\\a')"].map(python),
     `node -e "require('node:child_process')"`,
     `node -pe "fetch(a)"`,
+    ...["f'a {os.system(b)} c'", "open('/my files/a')", "read_csv('https://a.example')"].map(
+      python,
+    ),
+    ...["import_module('subprocess')", "open('my app/CLAUDE.md')", "open('/api/../etc')"].map(
+      python,
+    ),
+    `node -e 'a.replace(/"/g, ""); fs.rmSync("a"); a.split(/"/)'`,
+    `node -e 'process["env"]'`,
+    "node -e 'console.log(`a ${execSync(`b`)}`)'",
+    ...[
+      '"drop table a"',
+      '"select 1; delete from a"',
+      '".shell id"',
+      `"select writefile('a', 1)"`,
+    ].map((sql) => `sqlite3 app.db ${sql}`),
     "ruby -e '`id`'",
     'python3 -c "import sys" .mcp.json',
     'python3 -c "$code"',
@@ -415,18 +523,25 @@ test.each([
   expect(session.outcome(call)).toBe(outcome);
 });
 
-test('a remote read taints, which suspends a grant to run code', () => {
-  const session = sessionIn(APP);
-  session.grant('npm test');
-  expect(session.isTainted()).toBe(false);
-  session.grant('git fetch');
-  expect([session.isTainted(), session.outcome('npm test')]).toEqual([true, 'ask']);
-});
+test.each(['git fetch', 'docker logs a'])(
+  '%s taints, which suspends a grant to run code',
+  (read) => {
+    const session = sessionIn(APP);
+    session.grant('npm test');
+    expect(session.isTainted()).toBe(false);
+    session.grant(read);
+    expect([session.isTainted(), session.outcome('npm test')]).toEqual([true, 'ask']);
+  },
+);
 
 test('the strict preset denies the network, grants no edit, and asks for a host', () => {
   const session = sessionIn(APP, 'coding-agent-strict');
   expect([session.outcome('git fetch'), session.outcome('gh pr view')]).toEqual(['deny', 'deny']);
   expect([session.scopes(write('a.ts')), session.scopes('echo > a')]).toEqual([[], []]);
+  expect([session.outcome('docker ps'), session.outcome('docker stop a')]).toEqual([
+    'deny',
+    'deny',
+  ]);
   session.grant(fetchOf('https://a.example/'));
 });
 
@@ -453,6 +568,8 @@ test.each([
   ['git commit -m "Document postern.toml"', 'ask'],
   ['git commit -m "Document config/policy.toml"', 'ask'],
   ['ls *.json', 'release'],
+  ["ls *.* && rg x -g '*.*' && grep -r --include='*' x .", 'release'],
+  ["rg x -g '*.p*'", 'ask'],
   ['gh --version', 'release'],
   ['npx tsgo --noEmit', 'ask'],
 ])('%j: %s', (call, outcome) => expect(sessionIn(APP).outcome(call)).toBe(outcome));

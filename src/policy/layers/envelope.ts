@@ -3,7 +3,7 @@ import type { Case } from '../case.js';
 import { gapForPerson, openGap, type OpenGap } from '../gaps.js';
 import { blame, shown } from '../wording.js';
 
-/** A grant answers for reading from the network, and for nothing else that a surface asks about. */
+/** Of what a surface asks about, a grant answers only for remote reads and the project's containers. */
 export function envelope({ call, entry, script, surface }: Case, isGranted: boolean): OpenGap[] {
   if (!surface || call.actor === 'human') return [];
 
@@ -23,14 +23,14 @@ export function envelope({ call, entry, script, surface }: Case, isGranted: bool
     }
   };
   add(surface.denies, openGap, 'may not');
-  const onlyFetches =
-    !entry.purposes.includes('egress') &&
+  const isGrantable = (purpose: Purpose) =>
+    (purpose === 'egress' || purpose === 'operate') &&
+    !entry.purposes.includes(purpose) &&
     script?.commands.every(
-      ({ purposes, only }) => only === 'fetches' || !purposes.includes('egress'),
+      ({ purposes, only }) =>
+        only === 'fetches' || only === 'controls' || !purposes.includes(purpose),
     );
-  const asks = surface.asks.filter(
-    (purpose) => !(purpose === 'egress' && isGranted && onlyFetches),
-  );
+  const asks = surface.asks.filter((purpose) => !(isGranted && isGrantable(purpose)));
   add(asks, gapForPerson, 'needs approval to');
   return gaps;
 }

@@ -34,7 +34,7 @@ const asksTmux = (does: Rating, flags: FlagList, needs?: FlagList): Program => (
 });
 
 /** Its argument parser answers a last `--help` itself, for any subcommand. */
-const helps = (program: Program): Program =>
+const helpsWithAny = (program: Program): Program =>
   versioned('--version', {
     ...program,
     forms: [
@@ -73,7 +73,7 @@ export const agentTools: Table = {
         runsInTerminal,
     },
   }),
-  workmux: helps({
+  workmux: helpsWithAny({
     does: mutating('manages worktrees and their terminals'),
     subcommands: {
       'list ls status path wait': reads('--json --status= --timeout=', { operands: 'names' }),
@@ -82,7 +82,7 @@ export const agentTools: Table = {
       'remove rm': { does: mutating('removes a worktree'), when: { '-f --force': discards } },
     },
   }),
-  bd: helps({
+  bd: helpsWithAny({
     ...changesIssues,
     flags: '--json --readonly',
     subcommands: {

@@ -47,14 +47,14 @@ function readLine(call: Invocation) {
   return names.every((name) => isVariableName(name.text)) ? undefined : subscript;
 }
 
-function declare({ operands, state, text, name: builtin }: Invocation) {
+function declare({ operands, state, name: builtin }: Invocation) {
   for (const word of operands) {
     const [name = ''] = word.text.split('=', 1);
     if (!isVariableName(name)) return subscript;
     // `declare 'a=($(…))'` runs the substitution if `a` is an array.
     if (word.text.startsWith('(', name.length + 1)) return subscript;
     const value = name === word.text ? [ANY] : after(word, name.length + 1).shapes;
-    state.bind(text, name, value, builtin === 'export');
+    state.bind(word.text, name, value, builtin === 'export');
   }
   return undefined;
 }

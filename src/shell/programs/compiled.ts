@@ -1,3 +1,4 @@
+import { families } from '../families.js';
 import { hasFlag, valuesOf } from '../options.js';
 import { familyOfProgram, familyOfRunning } from '../own-code.js';
 import { isSink } from '../paths.js';
@@ -148,7 +149,19 @@ export const compiled: Table = {
     ...verifies,
     flags: '-j? -V -C= -E= -L= -R= --output-on-failure --parallel --rerun-failed --test-dir=',
   }),
-  xcodebuild: versioned('-version', buildSystem),
+  xcodebuild: versioned('-version', {
+    ...buildSystem,
+    forms: [
+      {
+        ...verifies,
+        flags: `-quiet -list -showdestinations -project= -workspace= -scheme= -target= -configuration=
+                -destination= -sdk= -derivedDataPath=`,
+        only: ({ operands }) =>
+          operands.every(({ text }) => /^(?:clean|build|test|CODE_SIGNING_\w+=NO)$/.test(text)),
+        family: () => families.checks,
+      },
+    ],
+  }),
   zig: versioned('version', buildSystem),
   // These launchers download the tool before they ask it for its version.
   bazelisk: buildSystem,

@@ -1,7 +1,9 @@
 import { hasFlag, valuesOf } from '../options.js';
 import {
   egress,
+  exactly,
   fetches,
+  helps,
   transfers,
   versioned,
   type Invocation,
@@ -88,7 +90,8 @@ const posts: Program = {
 const group = (subcommands: Table): Program => ({ ...egress, flags: '', subcommands });
 
 export const forges: Table = {
-  gh: versioned('--version version --help', {
+  gh: helps({
+    forms: [exactly('version')],
     ...egress,
     flags: '',
     subcommands: {

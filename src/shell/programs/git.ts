@@ -114,9 +114,10 @@ const checkout: Program = {
   does: discards,
   forms: [
     { ...edits, flags: '-q -t -b= --orphan= --track --no-track', needs: '-b --orphan' },
+    { ...edits, flags: '-q -t --detach --track', needs: '-t --detach --track', maxOperands: 1 },
     {
       ...edits,
-      flags: '-q -t --detach --track',
+      flags: '-q',
       maxOperands: 1,
       prefixOperands: 1,
       only: ({ args }) => !someWordFits(args, /^(?:--$|[.:/])|[*?[]|\/$|\.[a-z]\w*$/i),
@@ -261,7 +262,7 @@ const subcommands: Table = {
     egress,
   archive: { ...edits, when: { '--remote': byPurpose.egress } },
   add: { does: { ...edits.does, only: 'tidies' }, writes: () => [literal('index')] },
-  init: edits,
+  init: { ...edits, flags: '-q -b= --quiet --bare --initial-branch=' },
   'cherry-pick revert am': discardsWith('--abort --skip'),
   'rm mv': { ...discardsWith('-f --force'), writes: ({ operands }) => operands },
   apply: discardsWith('-R --reverse --unsafe-paths'),

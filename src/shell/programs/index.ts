@@ -8,8 +8,10 @@ import { forges } from './forges.js';
 import { git } from './git.js';
 import { interpreters } from './interpreters.js';
 import { javascript } from './javascript.js';
+import { powershell } from './powershell.js';
 import { python } from './python.js';
 import { remote } from './remote.js';
+import { services } from './services.js';
 import { system } from './system.js';
 import { text } from './text.js';
 import { wrappers } from './wrappers.js';
@@ -24,8 +26,10 @@ const programs: Table = {
   ...git,
   ...interpreters,
   ...javascript,
+  ...powershell,
   ...python,
   ...remote,
+  ...services,
   ...system,
   ...text,
   ...wrappers,

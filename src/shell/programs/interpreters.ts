@@ -1,6 +1,7 @@
 import { families } from '../families.js';
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
-import { familyOfRunning, isPlainCode } from '../own-code.js';
+import { isPlainCode } from '../inline-code.js';
+import { familyOfRunning, familyOfTool } from '../own-code.js';
 import {
   reads,
   verifies,
@@ -19,8 +20,13 @@ function readsScriptFromInput({ operands: [script] }: Invocation): boolean {
   return !script?.known || /^(?:-$|\+|\/dev\/|\/proc\/)/.test(script.text);
 }
 
+const familyOfFile = ({ operands: [file, first], state }: Invocation) =>
+  file && familyOfTool(file, first, state);
+
 const familyOfScript = (call: Invocation) =>
-  /\.\w+$/.test(call.operands[0]?.text ?? '') ? familyOfRunning(call.operands[0], call) : undefined;
+  /\.\w+$/.test(call.operands[0]?.text ?? '')
+    ? (familyOfRunning(call.operands[0], call) ?? familyOfFile(call))
+    : undefined;
 
 /** The code that follows one of these flags, or else stands in a here-document. */
 function codeGiven(call: Invocation, codeFlags: FlagList): string | undefined {
@@ -98,6 +104,7 @@ const checksSyntax = reads('-n', {
 const posixShell: Program = {
   ...shell,
   prefixOperands: 1,
+  family: (call) => (call.args[0] === call.operands[0] ? familyOfFile(call) : undefined),
   forms: [checksSyntax, { ...shell, does: readOnly, needs: '-c' }],
 };
 
@@ -118,7 +125,7 @@ export const interpreters: Table = {
   'bash zsh ksh': versioned('--version --help', posixShell),
   // BusyBox passes over `--version`, and runs its input.
   'sh dash ash': posixShell,
-  'fish csh tcsh nu pwsh powershell cmd': {
+  'fish csh tcsh nu cmd': {
     does: inlineCode,
     valued: '-c= -Command=',
     scriptFlags: '-c -Command',

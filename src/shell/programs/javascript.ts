@@ -21,18 +21,27 @@ import { interpreter, withPlainCode } from './interpreters.js';
 
 const evalFlags = '-e= -p= --eval= --print=';
 
+const buildsOrServes: Program = { ...verifies, prefixOperands: 1 };
+
 /** Tools that a project installs for itself, so that `npx` finds them without the network. */
 const tools: Table = {
-  'tsc tsgo vue-tsc jest vitest eslint stylelint vite webpack rollup next': versioned(
+  'tsc tsgo vue-tsc jest vitest eslint stylelint webpack rollup': versioned(
     '-v --version',
     verifies,
   ),
   'mocha oxlint babel parcel markdownlint': versioned('-V --version', verifies),
-  'ava tap karma svelte-check esbuild swc tsup nuxt astro ng postcss typedoc knip': versioned(
+  'ava tap karma svelte-check esbuild swc tsup postcss typedoc knip': versioned(
     '--version',
     verifies,
   ),
-  'tailwindcss tsdown rolldown rspack oxfmt publint attw madge depcheck jasmine': verifies,
+  'tailwindcss tsdown rolldown rspack oxfmt publint attw madge depcheck jasmine cspell markdownlint-cli2':
+    verifies,
+  'expo react-scripts vitepress': {
+    ...egress,
+    subcommands: { 'lint test build dev start preview export': verifies, 'install add': transfers },
+  },
+  'vite next': versioned('-v --version', buildsOrServes),
+  'nuxt astro ng': versioned('--version', buildsOrServes),
   prettier: versioned('-v --version', edits),
   'biome dprint': versioned('-V --version', edits),
   rimraf: edits,
@@ -58,7 +67,8 @@ const tools: Table = {
 
 const runsTool: Program = {
   does: mutating('runs a tool of the project'),
-  flags: '-y -q -p= -c= --yes --no --no-install --offline --quiet --silent --package= --call=',
+  flags:
+    '-y -q -p= -c= --bun --yes --no --no-install --offline --quiet --silent --package= --call=',
   scriptFlags: '-c --call',
   when: { '-c --call': runsCode, '-y -p --yes --package': byPurpose.egress },
   wraps: 0,
@@ -167,6 +177,10 @@ export const javascript: Table = {
       pkg: readsManifest,
       exec: fetchesTool,
       'view info show v search outdated': asksRegistry,
+      audit: {
+        ...egress,
+        forms: [{ ...fetches, ...npmFlags('--json --omit= --audit-level='), maxOperands: 0 }],
+      },
       'owner dist-tag': { ...egress, flags: '', subcommands: { 'ls list': asksRegistry } },
       'dist-tags star unstar profile s se find docs repo bugs isnt ic install-clean': egress,
     },
@@ -209,6 +223,7 @@ export const javascript: Table = {
   bun: packageManager(
     {
       repl: { does: runsCode },
+      'info outdated': asksRegistry,
       run: { ...runsNamedScript, forms: [runsSource] },
       pm: { ...edits, subcommands: packageCommands },
     },
@@ -233,6 +248,7 @@ export const javascript: Table = {
         flags: `${nodeFlags} --test --test-name-pattern= --test-reporter=`,
         needs: '--test',
       },
+      { ...verifies, flags: '--check', needs: '--check' },
       withPlainCode(`${nodeFlags} --input-type=`, evalFlags),
     ],
   }),

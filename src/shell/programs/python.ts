@@ -2,6 +2,8 @@ import { valuesOf } from '../options.js';
 import {
   edits,
   egress,
+  fetches,
+  helps,
   operates,
   reads,
   transfers,
@@ -57,7 +59,8 @@ const pip: Program = {
     '-q -v --quiet --verbose --isolated --no-* --disable-pip-version-check --require-virtualenv',
   subcommands: {
     'install sync compile lock': transfers,
-    'download wheel search index': egress,
+    'download wheel search': egress,
+    index: { ...egress, forms: [{ ...fetches, flags: '--pre --json' }] },
     'list freeze check tree': listsPackages('-l -e --local --user --all --format='),
     show: listsPackages('-f --files'),
     uninstall: edits,
@@ -76,7 +79,8 @@ const projectManager = (subcommands?: Table): Program => ({
     run: {
       does: mutating("runs a command in the project's environment"),
       flags: `-q -m -n= -p= --quiet --module --frozen --locked --offline --no-* --active --dev --all-extras
-              --extra= --group= --package= --project= --directory= --python= --name= --with=`,
+              --extra= --group= --package= --project= --directory= --python= --name= --with= -s --script
+              --all-groups --all-packages`,
       when: { '--with': byPurpose.egress },
       folderFlags: '--directory',
       wraps: 0,
@@ -98,8 +102,8 @@ const withoutPip = projectManager({
 
 export const python: Table = {
   'python python3 pypy py': versioned('-V -VV --version', runner(harmlessFlags)),
-  'pip pip3': versioned('-V --version', pip),
-  uv: versioned('-V --version', projectManager({ pip })),
+  'pip pip3': versioned('-V', helps(pip)),
+  uv: versioned('-V', helps(projectManager({ pip }))),
   'poetry pdm pixi conda': versioned('-V --version', withoutPip),
   'pipenv hatch rye mamba micromamba': versioned('--version', withoutPip),
   [`uvx pipx twine easy_install ensurepip pip-compile pip-sync pip-audit pyenv http.server smtplib

@@ -1,3 +1,4 @@
+import { signalsTo } from '../families.js';
 import { hasFlag, valuesOf } from '../options.js';
 import {
   informs,
@@ -20,6 +21,8 @@ const lists = (flags: string, rest?: Partial<Program>): Program => ({
   ...operates,
   forms: [reads(flags, { maxOperands: 0, ...rest })],
 });
+
+const signalsMany = unproven('signals processes');
 
 function signals({ args }: Invocation) {
   const everyProcess = args.slice(1).some(({ text }) => text === '-1');
@@ -140,7 +143,21 @@ export const system: Table = {
   }),
 
   kill: { does: mutating('signals a process'), check: signals },
-  'pkill killall renice fuser': { does: unproven('signals processes') },
+  'pkill killall': {
+    does: signalsMany,
+    forms: [
+      {
+        does: { ...signalsMany, grantable: true },
+        flags: '-f -x -9',
+        only: ({ operands, state }) =>
+          state.hasProject &&
+          operands.length === 1 &&
+          operands.every(({ known, text }) => known && /^\w[\w .*/:-]{2,60}$/.test(text)),
+        family: ({ operands: [name] }) => name && signalsTo(name.text),
+      },
+    ],
+  },
+  'renice fuser': { does: signalsMany },
 
   systemctl: {
     ...operates,

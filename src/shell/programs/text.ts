@@ -1,9 +1,11 @@
+import { families } from '../families.js';
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
 import {
   edits,
   informs,
   reads,
   shows,
+  versioned,
   type Invocation,
   type Program,
   type Table,
@@ -100,6 +102,26 @@ const sedEdits: Program = {
     ),
   check: (call) => sed.check?.(inPlace(call)),
   writes: editedBySed,
+};
+
+const query = /^\s*(?:\.(?:tables|schema)[ \w]*$|(?:select|pragma table_info)\b|$)/i;
+
+/** Any code could read a database of the workspace as well. */
+const queriesDatabase: Program = {
+  does: { ...runsCode, grantable: true },
+  flags: '-header -column -json -csv -line -box -table -readonly',
+  only: ({ args, operands: [file, ...scripts], state }) =>
+    file !== undefined &&
+    scripts.length > 0 &&
+    args.every(({ known }) => known) &&
+    !file.text.includes(':') &&
+    state.isAtHand([file]) &&
+    scripts.every(
+      ({ text: sql }) =>
+        !/file|fsdir|load_|edit\s*\W|\n\s*\./i.test(sql) &&
+        sql.split(';').every((one) => query.test(one)),
+    ),
+  family: () => families.code,
 };
 
 /** To BSD, all that follows the first file is a file too. */
@@ -228,6 +250,7 @@ export const text: Table = {
         readOnly,
       ),
   }),
-  'vi vim nvim view ex ed nano emacs dc m4 sqlite3 duckdb gdb lldb': { does: runsCode },
+  'vi vim nvim view ex ed nano emacs dc m4 duckdb gdb lldb': { does: runsCode },
+  sqlite3: versioned('--version', { does: runsCode, forms: [queriesDatabase] }),
   envsubst: { does: dumpsEnvironment },
 };

@@ -1,8 +1,9 @@
-import { familyOfRunning } from '../own-code.js';
+import { familyOfRunning, familyOfTool } from '../own-code.js';
 import type { Invocation, Program } from '../program.js';
 import { mutating } from '../rating.js';
-import { namesIn, type Word } from '../word.js';
+import { mayBeSubcommand, namesIn, type Word } from '../word.js';
 import { identify } from './index.js';
+import { isCmdlet, otherCmdlet } from './powershell.js';
 
 /** Names of programs that are more often a subcommand of something else. */
 const everydayWords = new Set(
@@ -20,7 +21,8 @@ function runKnownProgram({ args, run, runScript }: Invocation): void {
   const start = args.findIndex(({ text }, i) => {
     if (dashes >= 0 && i === dashes + 1) return identify(text).program;
     // Alone at the end, it is more likely the name of something.
-    if (i > 3 || (i > 0 && i === args.length - 1)) return false;
+    if (i > 3 || (i === args.length - 1 && (i > 0 || /^(?:claude|codex|gemini)$/.test(text))))
+      return false;
     const name = i === 0 ? text.replace(/ .*/s, '') : text;
     return !everydayWords.has(name) && !/\s/.test(name) && identify(name).program;
   });
@@ -29,13 +31,22 @@ function runKnownProgram({ args, run, runScript }: Invocation): void {
   else if (first) run(args.slice(start));
 }
 
-/** A name with an extension may be a shell script, whose commands would each have asked. */
-const isBuilt = ({ text }: Word) => text.includes('/') && !/\.\w+$/.test(text);
+function familyOfProgram(program: Word, call: Invocation): string | undefined {
+  const path = program.shapes.at(-1) ?? '';
+  const isPython = path.endsWith('.py');
+  if (!path.includes('/') && !isPython) return undefined;
+  // A name with another extension may be a shell script, whose commands would each have asked.
+  const isCode = isPython || !/\.\w+$/.test(path);
+  const own = isCode ? familyOfRunning(program, call) : undefined;
+  return own ?? familyOfTool(program, call.args[0], call.state);
+}
 
-/** A first argument that is a bare word is taken for a subcommand. */
-export const unknownProgram = (program: Word, [first]: readonly Word[]): Program => ({
-  does: mutating('is not a program known to be read-only'),
-  prefixOperands: /^[a-z][\w:-]*$/i.test(first?.text ?? '') ? 1 : 0,
-  family: (call) => (isBuilt(program) ? familyOfRunning(program, call) : undefined),
-  runs: runKnownProgram,
-});
+export function unknownProgram(program: Word, [first]: readonly Word[]): Program {
+  if (isCmdlet(program.text)) return { ...otherCmdlet, runs: runKnownProgram };
+  return {
+    does: mutating('is not a program known to be read-only'),
+    prefixOperands: mayBeSubcommand(first) ? 1 : 0,
+    family: (call) => familyOfProgram(program, call),
+    runs: runKnownProgram,
+  };
+}

@@ -1,6 +1,7 @@
 import { flagsIn, hasFlag, valuesOf, type FlagList } from '../options.js';
 import {
   egress,
+  reads,
   verifies,
   versioned,
   type Invocation,
@@ -165,8 +166,16 @@ export const wrappers: Table = {
   }),
   chroot: passes('--userspec=', { does: runsCode, wraps: 1 }),
   [`strace ltrace valgrind fakeroot unshare nsenter firejail bwrap sandbox-exec setpriv prlimit
-    numactl cpulimit systemd-inhibit xvfb-run xcrun dotenv dotenvx env-cmd envdir entr watchexec
+    numactl cpulimit systemd-inhibit xvfb-run dotenv dotenvx env-cmd envdir entr watchexec
     retry faketime proxychains torsocks screen`]: launches,
+  xcrun: {
+    ...launches,
+    forms: [
+      reads('-j --json', {
+        only: ({ args }) => args[0]?.text === 'simctl' && args[1]?.text === 'list',
+      }),
+    ],
+  },
   'script at batch expect': {
     does: runsCode,
     valued: '-c= --command=',

@@ -18,7 +18,9 @@ export const families = {
   merges: family('git merge, rebase, cherry-pick and revert, and resets that keep your files'),
   remoteReads: family("reads from the project's git remotes, forge and package registry"),
   containerReads: family('lists and logs of containers'),
-  containers: family("ways to build, start and stop the project's containers, keeping volumes"),
+  containers: family(
+    "ways to start and stop containers, and to run whatever the project's compose file says",
+  ),
   hostedReads: family('lists, status and logs from the cluster or hosting that is set up'),
   terminals: family('reads of other terminals'),
   closings: family('ways to close a terminal'),

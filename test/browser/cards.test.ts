@@ -185,7 +185,7 @@ test.each([
   ['one list', () => ({ rows: Array(400_000).fill(123_456_789) }), 'characters'],
   ['many names', () => ({ ...Array(370_000).fill(1) }), 'arguments'],
 ])('4 MiB of %s says what is cut, can be saved whole and allowed', async (_what, make, unit) => {
-  const { url, call, ada, ran } = await startTools();
+  const { url, call, ada, ran } = await startTools({ limits: { json_keys: 400_000 } });
   const args = make();
   await call('send_email', args);
   const page = await openConsole(url);

@@ -9,7 +9,7 @@ import { resolvePath } from './selector.js';
 const namesPath = /(?:path|file|filename|file_name|dir|directory|folder|glob|include)s?$/i;
 const namesText =
   /(?:content|text|string|str|pattern|regexp?|query|prompt|plan|description|message|body|title|subject|comment|question|label|command|code|patch|diff|old|new|search|replace(?:ment)?|exclude|ignore)s?$|^(?:exclude|ignore)/i;
-/** For all of a call's globs together, so that braces cannot multiply its size. */
+/** For all of a call's values that may be no paths, so that braces cannot multiply its size. */
 const MAX_ALTERNATIVES = 1024;
 const MAX_GLOB_LENGTH = 1024;
 /** For one call. It allows about 150,000 short values, or 10,000 that get through the sieve. */
@@ -32,6 +32,11 @@ export function limitPaths(weight: number, limit: number): void {
 /** What an argument's name says that it holds. */
 type Kind = 'path' | 'text' | 'any';
 
+interface Value {
+  readonly text: string;
+  readonly kind: Kind;
+}
+
 const kindOf = (name: string): Kind =>
   namesPath.test(name) ? 'path' : namesText.test(name) ? 'text' : 'any';
 
@@ -42,8 +47,8 @@ function mayBePath(text: string, kind: Kind): boolean {
 }
 
 /** Any text is taken for a path, however deep it lies, unless its name or its form says otherwise. */
-function pathsIn(args: JsonObject, spend: (steps: number) => void): string[] {
-  const paths: string[] = [];
+function pathsIn(args: JsonObject, spend: (steps: number) => void): Value[] {
+  const paths: Value[] = [];
   const kinds = new Map<string, Kind>();
   const visit = (value: Json | undefined, name: string): void => {
     if (typeof value === 'string') {
@@ -53,10 +58,11 @@ function pathsIn(args: JsonObject, spend: (steps: number) => void): string[] {
         kinds.set(name, (kind = kindOf(name)));
       }
       const isUrl = /^file:/i.test(value);
-      if (!isUrl && (!mayBePath(value, kind) || value === paths.at(-1))) return;
+      const isRepeated = value === paths.at(-1)?.text && kind === paths.at(-1)?.kind;
+      if (!isUrl && (!mayBePath(value, kind) || isRepeated)) return;
       const isLongGlob = value.length > 256 && /[*?[]/.test(value);
       spend(0.45 + value.length / (isUrl ? 8 : isLongGlob ? 24 : 160));
-      paths.push(isUrl ? pathOfUrl(value) : value);
+      paths.push({ text: isUrl ? pathOfUrl(value) : value, kind });
     } else if (Array.isArray(value)) for (const item of value as readonly Json[]) visit(item, name);
     else if (isJsonObject(value)) for (const key of Object.keys(value)) visit(value[key], key);
   };
@@ -64,21 +70,28 @@ function pathsIn(args: JsonObject, spend: (steps: number) => void): string[] {
   return paths;
 }
 
-/** `*.{ts,env}` is two globs. */
-function alternativesOf(globs: readonly string[]): string[] {
+/** `*.{ts,env}` is two globs. What is surely a path is expanded whole, or its call is refused. */
+function alternativesOf(values: readonly Value[], spend: (steps: number) => void): string[] {
   const alternatives: string[] = [];
   const expanded = new Set<string>();
   let left = MAX_ALTERNATIVES;
-  const expand = (glob: string): void => {
-    const braces = left > 0 && glob.length <= MAX_GLOB_LENGTH && /\{([^{}]*)\}/.exec(glob);
+  const expand = (glob: string, isPath: boolean): void => {
+    if (isPath && /[{*?[]/.test(glob)) limitPaths(glob.length, MAX_GLOB_LENGTH);
+    const fits = isPath || (left > 0 && glob.length <= MAX_GLOB_LENGTH);
+    const braces = fits && /\{([^{}]*)\}/.exec(glob);
     if (!braces) alternatives.push(glob);
     if (!braces || expanded.has(glob)) return;
     expanded.add(glob);
     const items = (braces[1] ?? '').split(',');
-    left -= items.length;
-    for (const item of items) expand(glob.replace(braces[0], () => item));
+    if (isPath) spend(items.length * (2 + glob.length / 32));
+    else left -= items.length;
+    for (const item of items)
+      expand(
+        glob.replace(braces[0], () => item),
+        isPath,
+      );
   };
-  globs.forEach(expand);
+  for (const { text, kind } of values) expand(text, kind === 'path');
   return alternatives;
 }
 
@@ -116,7 +129,7 @@ export function fileFinder(
   const spend = (more: number) => limitPaths((steps += more), MAX_STEPS);
   const onTrial = (part: Shape) => spend(6 + part.length / 2);
 
-  const values = alternativesOf(pathsIn(args, spend));
+  const values = alternativesOf(pathsIn(args, spend), spend);
   const isSmall =
     values.length <= FEW_VALUES && values.every((one) => one.length <= MAX_GLOB_LENGTH);
   const patterns = () => rules.flatMap(({ files }) => files?.patterns ?? []);

@@ -47,3 +47,13 @@ test('values that no rule can mean count for little against the limit', () => {
   expect(outcomeOf({ ids: many(100_000, (i) => `id-${i}`) })).toBe('release');
   expect(outcomeOf({ ids: many(100_000, (i) => `../id-${i}`) })).toBe('too_large');
 });
+
+test('padding hides no glob from a rule', () => {
+  const others = many(2000, (i) => `{a,b}${i}`);
+  expect(outcomeOf({ others, glob: '.{a,e}nv' })).toBe('deny');
+  expect(outcomeOf({ paths: [...others, '.{a,e}nv'] })).toBe('deny');
+  expect(outcomeOf({ others, glob: '.{a,b}nv' })).toBe('release');
+  for (const glob of [`${'{a,b}'.repeat(40)}/.env`, `${'**/'.repeat(400)}.e??`]) {
+    expect(outcomeOf({ glob })).toBe('too_large');
+  }
+});

@@ -6,7 +6,7 @@ import { HttpCaller } from '../http/caller.js';
 import { principalOf } from '../http/context.js';
 import { meterFor, roomFor } from '../http/memory.js';
 import { midMessage } from '../http/stream-endings.js';
-import { callerOf, writeInTurns } from '../http/turns.js';
+import { callerOf, writeInTurns } from '../http/pacing.js';
 import { eventPieces } from '../proxy/messages.js';
 import { showCard } from './views.js';
 

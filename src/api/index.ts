@@ -3,7 +3,7 @@ import { Refusal } from '../core/errors.js';
 import { jsonPieces } from '../core/json-writer.js';
 import type { Json } from '../core/json.js';
 import { contextOf } from '../http/context.js';
-import { writeInTurns } from '../http/turns.js';
+import { writeInTurns } from '../http/pacing.js';
 import { builtInEntry, type Entry } from '../routes/entries.js';
 import { methodAndPath, type ApiOptions, type Operation } from './operation.js';
 import { operations } from './operations/index.js';

@@ -18,12 +18,13 @@ interface Leniency {
 
 /** `JSON.parse`, a part at a time, with what it does not tell: a repeated key, and numbers' digits. */
 export function* readJson(text: string, outline: Outline, leniency?: Leniency): Steps<Json> {
-  const builder = new Builder(text, outline.keys > 1, leniency?.isLazy);
+  const seeksRepeats = outline.keys > 1 && (!leniency?.lastKeyWins || outline.spellings > 0);
+  const builder = new Builder(text, seeksRepeats, leniency?.isLazy);
   const { long } = outline;
   let value = builder.parse({ start: 0, end: text.length, long });
   if (long) value = yield* builder.build(long);
 
-  if (outline.keys > 1 && builder.keys < outline.keys) {
+  if (seeksRepeats && builder.keys < outline.keys) {
     if (!leniency?.lastKeyWins) yield* refuseRepeatedKey(new Tokens(text));
   } else if (outline.spellings > 0) {
     const speller = new Speller(new Tokens(text), value);

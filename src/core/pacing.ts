@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Refusal } from './errors.js';
 import type { Steps } from './steps.js';
 
 // One event loop serves everyone, and a small request needs up to twenty turns of it. So large
@@ -27,14 +28,24 @@ const pauses = new Map<string, Promise<void>>();
 let isServing = false;
 let isAskedToWait = false;
 let worksUntil = 0;
+/** The end of the slice that flowing bytes have in this turn of the loop, once they have begun it. */
+let flowsUntil: number | undefined;
 
-/** Takes the first step now, so small work never waits. Any others wait for `caller`'s turns. */
-export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
+/**
+ * Takes the first step now, so small work never waits. Any others wait for `caller`'s turns.
+ * No limit counts what is held for a caller who has left, so such work is dropped.
+ */
+export function inTurns<T>(
+  caller: string,
+  steps: Steps<T>,
+  hasLeft?: () => boolean,
+): T | Promise<T> {
   const first = steps.next();
   if (first.done) return first.value;
   return new Promise((resolve, reject) => {
     enqueue(caller, () => {
       try {
+        if (hasLeft?.()) throw new Refusal('request_timeout', 'The caller left.');
         const step = steps.next();
         if (step.done) resolve(step.value);
         return step.done === true;
@@ -49,6 +60,16 @@ export function inTurns<T>(caller: string, steps: Steps<T>): T | Promise<T> {
 /** For work that cannot be cut up: what follows this, up to its next wait, is one of `caller`'s steps. */
 export function turnOf(caller: string): Promise<void> {
   return new Promise((resolve) => enqueue(caller, () => (resolve(), true)));
+}
+
+/** The same for bytes that flow. While no one waits they have a slice of each turn without asking. */
+export function turnToFlow(caller: string): Promise<void> {
+  const now = performance.now();
+  if (flowsUntil === undefined) {
+    flowsUntil = now + SLICE_MS;
+    setImmediate(() => (flowsUntil = undefined));
+  }
+  return lanes.size === 0 && now < flowsUntil ? Promise.resolve() : turnOf(caller);
 }
 
 /**

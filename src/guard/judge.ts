@@ -70,11 +70,14 @@ export class Judge {
     const leaseId = 'leaseId' in start ? start.leaseId : undefined;
     let known = 'known' in start ? start.known : undefined;
     for (;;) {
-      const rules = requireGuard(this.options.rules());
+      let rules = requireGuard(this.options.rules());
       const step = (edit: SessionEdit, lease?: Lease) =>
         judgeOnce(edit, attempt, rules, rule, lease);
-      const commit = () =>
-        editSession(this.options.store, attempt.session, attempt.by, step, leaseId);
+      const commit = () => {
+        // A long call may have waited through a reload.
+        rules = requireGuard(this.options.rules());
+        return editSession(this.options.store, attempt.session, attempt.by, step, leaseId);
+      };
       const ruling =
         (known && this.#withoutCommit(known, attempt, step)) ??
         (await (attempt.subject.length > LONG_COMMIT ? spaced('commit', commit) : commit()));

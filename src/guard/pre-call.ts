@@ -25,7 +25,7 @@ export async function preCall(
 ): Promise<RunnableRelease> {
   const { principal, tool, actor, cwd, canHoldResult, caller } = toolCall;
   requireGuard(options.rules());
-  const naming = inTurns(principal.id, namesOf(toolCall));
+  const naming = inTurns(principal.id, namesOf(toolCall), () => caller.gone);
   const { subject, key } = naming instanceof Promise ? await naming : naming;
   let session = await sessions.forCall(principal, toolCall.session);
   const workspace = session.workspace ? undefined : asWorkspace(toolCall.session.workspace);

@@ -10,7 +10,7 @@ import { sameLabel, takeOffer } from '../policy/index.js';
 import type { Lease, Session } from '../store/types.js';
 import { Attempt } from './attempt.js';
 import { holdBack, type Judge, type Rule } from './judge.js';
-import { staleOffer } from './refusals.js';
+import { callerGone, staleOffer } from './refusals.js';
 import type { GuardOptions } from './rules.js';
 import type { Sessions } from './sessions/index.js';
 import type { Caller, SessionChoice } from './types.js';
@@ -29,9 +29,11 @@ export async function takeRemedy(
   const session = await sessions.forCall(principal, request.session);
   // How long its subject is shows only once it is read.
   const { lease, args } = await spaced(`offers of ${principal.id}`, async () => {
+    if (caller.gone) throw callerGone();
     const found = await options.store.lease(session.id, offerId);
     if (!stands(found, session)) throw staleOffer();
-    return { lease: found, args: await inTurns(principal.id, argumentsOf(found, caller)) };
+    const reading = inTurns(principal.id, argumentsOf(found, caller), () => caller.gone);
+    return { lease: found, args: await reading };
   });
 
   const attempt = new Attempt({

@@ -11,7 +11,7 @@ import { STEP_LENGTH, type Steps } from '../core/steps.js';
 import { contextOf } from './context.js';
 import { isEncoded } from './headers.js';
 import { COPIES, meterFor, VALUE_BYTES, type Meter } from './memory.js';
-import { callerOf, flowInTurns, TURN_BYTES } from './turns.js';
+import { callerOf, flowInTurns, TURN_BYTES } from './pacing.js';
 
 export type BodyLimits = Pick<Limits, 'body_bytes' | 'json_depth' | 'json_values' | 'json_keys'>;
 
@@ -74,7 +74,7 @@ async function readObject(
 
 /** Parses a body's text, once it is known that what it builds will fit. */
 export function parseBody(text: string, res: ServerResponse, limits: BodyLimits) {
-  return inTurns(callerOf(res.req), parse(text, meterFor(res), limits));
+  return inTurns(callerOf(res.req), parse(text, meterFor(res), limits), () => res.destroyed);
 }
 
 function* parse(text: string, meter: Meter, limits: BodyLimits): Steps<Json> {
@@ -112,13 +112,15 @@ export async function readBytes(req: IncomingMessage, res: ServerResponse, size:
   }
   const length = req.headers['content-length'];
   const meter = meterFor(res);
-  if (!(Number(length) > limit)) {
+  const fits = Number(length ?? 0) <= limit;
+  if (fits) {
     meter(Number(length ?? 0));
     inviteBody(req, res);
   }
   try {
     const reading = getRawBody(source, { limit, length });
-    if (!(Number(length) <= TURN_BYTES || Number(length) > limit)) flowInTurns(req, source);
+    const mayBeLong = length === undefined || Number(length) > TURN_BYTES;
+    if (mayBeLong && fits) flowInTurns(req, source);
     return await (length === undefined
       ? Promise.race([reading, overflow(source, meter)])
       : reading);

@@ -4,7 +4,7 @@ import { Refusal } from '../core/errors.js';
 import { turnOf } from '../core/pacing.js';
 import { principalKey } from '../core/principal.js';
 import { contextOf } from './context.js';
-import { callerOf, TURN_BYTES } from './turns.js';
+import { callerOf, TURN_BYTES } from './pacing.js';
 
 /** No more than a connection costs by itself, so a small request is never counted or refused. */
 const FREE_BYTES = 64 * 1024;

@@ -4,7 +4,7 @@ import { Refusal } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { contextOf } from './context.js';
 import { isOver } from './response.js';
-import { flowInTurns } from './turns.js';
+import { flowInTurns } from './pacing.js';
 
 /** How long a refused caller may go on sending. */
 export const LINGER_MS = 2000;

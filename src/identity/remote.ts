@@ -1,6 +1,6 @@
 import { asRefusal } from '../core/errors.js';
+import { RECHECKS, Slots } from './slots.js';
 import { TokenCache } from './token-cache.js';
-import { RECHECKS, Turns } from './turns.js';
 import { authUnavailable, type RequestFacts, type Verified } from './verifier.js';
 
 const MAX_WAITING = 4096;
@@ -29,20 +29,20 @@ export function remoteVerifier<Answer extends Verified>(
   settings: RemoteSettings,
   metrics: RemoteMetrics | undefined,
 ): (token: string, request: RequestFacts) => Answer | Promise<Answer> {
-  const turns = new Turns(settings.max_in_flight, MAX_WAITING);
+  const slots = new Slots(settings.max_in_flight, MAX_WAITING);
   let inFlight = new Map<string, Promise<Answer>>();
   let calls = 0;
   const admitted = new TokenCache<{ verified: Answer; checkedAt: number; expiresAt: number }>();
 
-  async function waitForTurn({ maxAgeMs, sender }: RequestFacts): Promise<void> {
-    if (await turns.wait(maxAgeMs === undefined ? (sender?.ip ?? '') : RECHECKS)) return;
+  async function waitForSlot({ maxAgeMs, sender }: RequestFacts): Promise<void> {
+    if (await slots.wait(maxAgeMs === undefined ? (sender?.ip ?? '') : RECHECKS)) return;
     throw authUnavailable(`${MAX_WAITING} checks wait for ${service.name} (max_in_flight)`);
   }
 
-  /** The wait for a turn and the call share one time-out. */
+  /** The wait for a slot and the call share one time-out. */
   function timeLeft(startedAt: number): number {
     const leftMs = Math.ceil(startedAt + settings.timeout_ms - performance.now());
-    // Under overload, calls with hardly any time left would take every turn and all time out.
+    // Under overload, calls with hardly any time left would take every slot and all time out.
     if (leftMs >= settings.timeout_ms / 2) return leftMs;
     throw authUnavailable(`${service.name} had max_in_flight calls open for too long`);
   }
@@ -50,11 +50,11 @@ export function remoteVerifier<Answer extends Verified>(
   async function verify(check: string, token: string, request: RequestFacts): Promise<Answer> {
     const checkedAt = performance.now();
     const seconds = () => (performance.now() - checkedAt) / 1000;
-    let hasTurn = false;
+    let hasSlot = false;
     try {
-      const mustWait = !turns.takeIfFree();
-      if (mustWait) await waitForTurn(request);
-      hasTurn = true;
+      const mustWait = !slots.takeIfFree();
+      if (mustWait) await waitForSlot(request);
+      hasSlot = true;
       const timeoutMs = mustWait ? timeLeft(checkedAt) : settings.timeout_ms;
       const verified = Object.assign(await service.ask(token, request, timeoutMs), { checkedAt });
       metrics?.validateCall('admitted', seconds());
@@ -70,7 +70,7 @@ export function remoteVerifier<Answer extends Verified>(
       if (isRejected) admitted.delete(check);
       throw error;
     } finally {
-      if (hasTurn) turns.giveBack();
+      if (hasSlot) slots.giveBack();
       inFlight.delete(check);
       // Once one of a Map's tables is old, each that follows it outlives the young collections, with
       // all that it held. A copy ends that line.

@@ -3,11 +3,11 @@ import type { Duplex } from 'node:stream';
 import { SpanKind } from '@opentelemetry/api';
 import type { Client, Dispatcher } from 'undici';
 import { Refusal } from '../core/errors.js';
-import { turnOf } from '../core/pacing.js';
-import { isLostConnection, joined } from '../http/outbound.js';
-import { isOver } from '../http/response.js';
+import { turnToFlow } from '../core/pacing.js';
 import { nextBatch } from '../http/batching.js';
-import { callerOf, TURN_BYTES } from '../http/turns.js';
+import { isLostConnection, joined } from '../http/outbound.js';
+import { callerOf, TURN_BYTES } from '../http/pacing.js';
+import { isOver } from '../http/response.js';
 import { isTracing, traced, traceparentOf } from '../telemetry/spans.js';
 import type { Answer } from './answer.js';
 import { StreamedBody } from './request-body.js';
@@ -103,7 +103,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     const isPaused = this.#unreadBytes >= TURN_BYTES;
     this.#unread = [];
     this.#unreadBytes = 0;
-    if (isPaused) void turnOf(callerOf(this.res.req)).then(() => this.#controller?.resume());
+    if (isPaused) void turnToFlow(callerOf(this.res.req)).then(() => this.#controller?.resume());
     return bytes;
   }
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Socket } from 'node:net';
 import { finished, type Readable } from 'node:stream';
-import { passingInTurns } from '../http/turns.js';
+import { passingInTurns } from '../http/pacing.js';
 
 const MAX_KEPT_BYTES = 64 * 1024;
 /** How long a caller who has its answer may go on sending, on a connection that is to close. */

@@ -1,4 +1,4 @@
-import { inTurns, spaced, turnOf } from '../../src/core/pacing.js';
+import { inTurns, spaced, turnOf, turnToFlow } from '../../src/core/pacing.js';
 
 function* steps(log, name, count, msEach = 0) {
   for (let n = 1; ; n++) {
@@ -57,4 +57,30 @@ test('spaced work of one kind goes one at a time, even after a failure', async (
     spaced('y', work('c')),
   ]);
   expect(log.join('')).toBe('acACbB');
+});
+
+test('the work of a caller who has left is dropped', async () => {
+  const log = [];
+  const ended = await Promise.allSettled([
+    inTurns('ada', steps(log, 'a', 3), () => log.length > 1),
+    inTurns('ada', steps(log, 'A', 3), () => false),
+  ]);
+  expect(ended).toMatchObject([{ reason: { code: 'request_timeout' } }, { value: 'A' }]);
+  expect(log.join('')).toBe('aAAA');
+});
+
+test('bytes flow without a wait until their slice is over', async () => {
+  let [hasTurned, flowed] = [false, 0];
+  setImmediate(() => (hasTurned = true));
+  for (; !hasTurned; flowed++) await turnToFlow('ada');
+  expect(flowed).toBeGreaterThan(1);
+});
+
+test("bytes wait their turn behind others' work", async () => {
+  const log = [];
+  await Promise.all([
+    inTurns('bob', steps(log, 'b', 2)),
+    turnToFlow('ada').then(() => log.push('~')),
+  ]);
+  expect(log.join('')).toBe('bb~');
 });

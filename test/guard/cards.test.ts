@@ -1,4 +1,6 @@
 import { writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { LONG_COMMIT, spaced, turnOf } from '../../src/core/pacing.js';
 import { basicPolicy, followCards, outcomeOf, raise, startGuarded } from '../support/guarded.js';
 import { startMockAuth } from '../../src/testing/index.js';
 import { onCleanup } from '../support/cleanup.js';
@@ -203,6 +205,29 @@ test('a call that waited is judged by the policy of its release', async () => {
   await session.allow(card);
   expect((await call).body).toMatchObject({ error: 'denied', layer: 'denylist' });
   expect(runs).toEqual([]);
+});
+
+test.each([
+  ['write', 'denied', 0],
+  ['wipe', 'ran', 1],
+])('%s is denied while a long write waits for its commit: %s', async (tool, outcome, runCount) => {
+  const { open, runs, gateway, settings, server } = await startGuarded();
+  const session = await open();
+  const args = { text: 'a'.repeat(LONG_COMMIT) };
+  await session.allow(await raise(session, 'write', args));
+
+  const arrived = once(server, 'request');
+  const call = session.agent.tool('write', args);
+  await spaced('commit', async () => {
+    await once((await arrived)[0], 'end');
+    // Enough for it to be read and named.
+    for (let turn = 0; turn < 20; turn++) await turnOf('human:ada');
+    const deny = `[[policy.deny]]\ntool = "host/agent/${tool}"\nreason = "Frozen."`;
+    writeFileSync(settings.guard.policy, `${basicPolicy}\n${deny}`);
+    await gateway.reload(settings);
+  });
+  expect(outcomeOf(await call)).toBe(outcome);
+  expect(runs).toHaveLength(runCount);
 });
 
 test.each([

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../core/json.js';
 import { inTurns } from '../../core/pacing.js';
 import { meterFor, type Meter } from '../../http/memory.js';
 import { EventFraming, setFraming, type Framing } from '../../http/stream-endings.js';
-import { callerOf, writeInTurns } from '../../http/turns.js';
+import { callerOf, writeInTurns } from '../../http/pacing.js';
 import {
   eventPieces,
   eventText,
@@ -49,7 +49,7 @@ export class EventRelay implements Framing {
       for (const [index, part] of parts.entries()) {
         const pieces = await this.#filter(part);
         const isLast = index === parts.length - 1 && messages.finished && this.#answered;
-        if (pieces ?? isLast) await this.#write(pieces ?? [], isLast);
+        if (pieces !== undefined || isLast) await this.#write(pieces ?? [], isLast);
         this.#meter(0);
       }
     }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { inTurns } from '../../core/pacing.js';
 import { meterFor } from '../../http/memory.js';
-import { callerOf } from '../../http/turns.js';
+import { callerOf } from '../../http/pacing.js';
 import type { KeyRing } from '../../identity/key-ring.js';
 import { hold, type Answer } from '../../proxy/answer.js';
 import { send } from '../../proxy/exchange.js';

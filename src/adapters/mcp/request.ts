@@ -5,7 +5,7 @@ import { principalKey, type Principal } from '../../core/principal.js';
 import type { Guard, SessionChoice } from '../../guard/types.js';
 import { sessionChoiceOf } from '../../http/caller.js';
 import { contextOf, principalOf } from '../../http/context.js';
-import { writeInTurns } from '../../http/turns.js';
+import { writeInTurns } from '../../http/pacing.js';
 import type { KeyRing, Keys } from '../../identity/key-ring.js';
 import type { Policy } from '../../policy/index.js';
 import type { Log } from '../../telemetry/log.js';

@@ -8,11 +8,11 @@ import {
   type Child,
   type Program,
 } from '../../../core/child.js';
-import { turnOf } from '../../../core/pacing.js';
+import { turnToFlow } from '../../../core/pacing.js';
 import { abridge } from '../../../core/text.js';
 import { nextBatch } from '../../../http/batching.js';
 import type { Meter } from '../../../http/memory.js';
-import { TURN_BYTES } from '../../../http/turns.js';
+import { TURN_BYTES } from '../../../http/pacing.js';
 import { TooLong } from '../../../proxy/messages.js';
 import { MAX_MESSAGE_BYTES } from '../server-message.js';
 import { Lines, type Dropped } from './lines.js';
@@ -95,7 +95,7 @@ export class Pipes {
         for (const line of lines.read(bytes)) await events.line(line);
         if ((sinceTurn += bytes.length) <= TURN_BYTES) continue;
         sinceTurn = 0;
-        await turnOf(events.caller);
+        await turnToFlow(events.caller);
       }
     } catch (error) {
       // Any other failure is the pipe's, which ends with its process.

@@ -1,10 +1,10 @@
-/** The lane of callers who were admitted before. It has every other turn, and is never full. */
+/** The lane of callers who were admitted before. It has every other slot, and is never full. */
 export const RECHECKS = Symbol('rechecks');
 
-type Waiter = (hasTurn: boolean) => void;
+type Waiter = (hasSlot: boolean) => void;
 
-/** A number of turns, which go round the lanes that wait, so that a crowd delays only its own. */
-export class Turns {
+/** Slots for calls in flight, which go round the lanes that wait, so that a crowd delays only its own. */
+export class Slots {
   /** In the order in which they are served. None is empty. */
   readonly #lanes = new Map<string, Waiter[]>();
   readonly #rechecks: Waiter[] = [];

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { RECHECKS, Turns } from '../../src/identity/turns.js';
+import { RECHECKS, Slots } from '../../src/identity/slots.js';
 import { eventually } from '../support/eventually.js';
 import { startGateway } from '../support/gateway.js';
 import { startServer } from '../support/servers.js';
@@ -52,17 +52,17 @@ describe('pipelined requests', () => {
   });
 });
 
-test('turns go round the lanes, rechecks have every other, and the longest lane is shed', async () => {
-  const turns = new Turns(1, 5);
-  expect([turns.takeIfFree(), turns.takeIfFree()]).toEqual([true, false]);
+test('slots go round the lanes, rechecks have every other, and the longest lane is shed', async () => {
+  const slots = new Slots(1, 5);
+  expect([slots.takeIfFree(), slots.takeIfFree()]).toEqual([true, false]);
   const events = [];
   const waits = ['a1', 'a2', 'a3', 'a4', 'a5', 'b1', 'c1', 'r1', 'r2'].map(async (name) => {
-    const hasTurn = await turns.wait(name[0] === 'r' ? RECHECKS : name[0]);
-    events.push(hasTurn ? name : `no ${name}`);
-    if (hasTurn) turns.giveBack();
+    const hasSlot = await slots.wait(name[0] === 'r' ? RECHECKS : name[0]);
+    events.push(hasSlot ? name : `no ${name}`);
+    if (hasSlot) slots.giveBack();
   });
-  turns.giveBack();
+  slots.giveBack();
   await Promise.all(waits);
   expect(events).toEqual(['no a5', 'no a4', 'r1', 'a1', 'r2', 'b1', 'c1', 'a2', 'a3']);
-  expect([turns.takeIfFree(), turns.takeIfFree()]).toEqual([true, false]);
+  expect([slots.takeIfFree(), slots.takeIfFree()]).toEqual([true, false]);
 });

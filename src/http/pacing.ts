@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Transform, type Readable } from 'node:stream';
-import { turnOf } from '../core/pacing.js';
+import { turnToFlow } from '../core/pacing.js';
 import { contextOf } from './context.js';
 import { drained, isOver } from './response.js';
 import { midMessage } from './stream-endings.js';
@@ -20,7 +20,7 @@ export function flowInTurns(req: IncomingMessage, body: Readable = req): void {
     if ((bytes += length) < TURN_BYTES / 2) return;
     bytes = 0;
     body.pause();
-    void turnOf(callerOf(req)).then(() => body.resume());
+    void turnToFlow(callerOf(req)).then(() => body.resume());
   });
 }
 
@@ -35,7 +35,7 @@ export function passingInTurns(req: IncomingMessage): Transform {
       }
       bytes = 0;
       this.push(chunk);
-      void turnOf(callerOf(req)).then(() => done());
+      void turnToFlow(callerOf(req)).then(() => done());
     },
   });
 }
@@ -52,7 +52,7 @@ export async function writeInTurns(
       if (isOver(res)) return;
       midMessage.add(res);
       if (!res.write(text)) await drained(res);
-      await turnOf(callerOf(res.req));
+      await turnToFlow(callerOf(res.req));
       text = '';
     }
     text += piece;

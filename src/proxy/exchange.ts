@@ -68,6 +68,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
   #repeated = false;
   #unread: Buffer[] = [];
   #unreadBytes = 0;
+  #bytes = 0;
   #ended = false;
   #failure: Refusal | undefined;
   #waiter: (() => void) | undefined;
@@ -100,7 +101,7 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
   async read(): Promise<Buffer | undefined> {
     while (!this.ready) await this.#news();
     const bytes = this.#unread.length > 0 ? joined(this.#unread) : undefined;
-    const isPaused = this.#unreadBytes >= TURN_BYTES;
+    const isPaused = this.#unreadBytes >= TURN_BYTES && !this.#ended;
     this.#unread = [];
     this.#unreadBytes = 0;
     if (isPaused) void turnToFlow(callerOf(this.res.req)).then(() => this.#controller?.resume());
@@ -135,7 +136,11 @@ class Exchange implements Dispatcher.DispatchHandler, Answer {
     if (chunk.length === 0) return;
     this.#unread.push(chunk);
     this.#unreadBytes += chunk.length;
-    if (this.#unreadBytes >= TURN_BYTES) controller.pause();
+    this.#bytes += chunk.length;
+    // Paused at the last byte, undici would fail a whole answer if its connection then closed.
+    if (this.#unreadBytes >= TURN_BYTES && this.#bytes !== Number(this.headers['content-length'])) {
+      controller.pause();
+    }
     this.#wake();
   }
 

@@ -76,11 +76,13 @@ test.each([
   ['substitutions', 'echo $(ls) '],
   ['quotes', 'echo \'\'"" '],
 ])(
-  '256 KiB of %s are classified',
+  '4,000 %s are classified, and 256 KiB of them refused by name',
   async (_shape, piece) => {
     const { send } = await startCapped();
-    const command = `${piece.repeat((256 * KiB - 2) / piece.length)}ls`;
-    expect((await send('/tools/shell', JSON.stringify({ command }))).refusal).toBeUndefined();
+    const run = (count) =>
+      send('/tools/shell', JSON.stringify({ command: `${piece.repeat(count)}ls` }));
+    expect((await run(4000)).refusal).toBeUndefined();
+    expect((await run((256 * KiB - 2) / piece.length)).refusal).toContain('16384 words');
   },
   PATIENCE_MS,
 );

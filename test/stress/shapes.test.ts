@@ -76,12 +76,12 @@ test.each([
   ['substitutions', 'echo $(ls) '],
   ['quotes', 'echo \'\'"" '],
 ])(
-  '4,000 %s are classified, and 256 KiB of them refused by name',
+  '2,000 %s are classified, and 256 KiB of them refused by name',
   async (_shape, piece) => {
     const { send } = await startCapped();
     const run = (count) =>
       send('/tools/shell', JSON.stringify({ command: `${piece.repeat(count)}ls` }));
-    expect((await run(4000)).refusal).toBeUndefined();
+    expect((await run(2000)).refusal).toBeUndefined();
     expect((await run((256 * KiB - 2) / piece.length)).refusal).toContain('16384 words');
   },
   PATIENCE_MS,

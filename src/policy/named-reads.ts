@@ -54,7 +54,7 @@ const changing = setOf(`
   submit sync trim unlock update upload upsert write sql query graphql
 `);
 const secret =
-  /^(?:secrets?|secretsmanager|tokens?|1?passwords?|credentials?|creds|(?:api)?keys?|cookies?|env|environment|variables|auth|oauth|otp|totp|jwt|login|(?:pre)?signed|connection|clipboard|vault|keyvault|keychain|bitwarden)$/;
+  /^(?:secrets?|secretsmanager|tokens?|1?passwords?|credentials?|creds|(?:api)?keys?|cookies?|envs?|environment|kubeconfig|variables|auth|oauth|otp|totp|jwt|login|(?:pre)?signed|connection|clipboard|vault|keyvault|keychain|bitwarden)$/;
 
 const actionArgument = /(?:^|_)(?:action|method|operation|op|verb)$/;
 /** They hold something to run or send, or ask for more than a read. */
@@ -63,7 +63,7 @@ const activeArgument =
 const activeSwitch =
   /(?:^|_)(?:create(?!_if_empty)|delete|remove|mark|fix|apply|replace|replacement|decrypt\w*)(?:_|$)/;
 const activeText =
-  /^secrets?$|^--\w|\b(?:insert\s+into|delete\s+from|update\s+\S+\s+set|(?:drop|alter|truncate)\s+(?:table|schema|database))\b|^\s*mutation\b/i;
+  /(?:^|,)secrets?(?:$|[,/])|^--\w|\b(?:insert\s+into|delete\s+from|update\s+\S+\s+set|(?:drop|alter|truncate)\s+(?:table|schema|database))\b|^\s*mutation\b/i;
 
 const addressArgument =
   /(?:^|_)(?:url|uri|href|link|host|hostname|domain|endpoint|site|website|address|origin|proxy|server|webhook)s?$/;
@@ -72,14 +72,16 @@ const startsAsAddress =
 const addressInText = /[a-z][a-z\d+.-]{0,31}:\/\/[^\s/?#]*/gi;
 
 /** These go somewhere, whatever they call the argument. */
-const visiting = setOf('navigate scrape');
+const visiting = setOf('navigate scrape fetch lookup');
 /** To these, a `file:` URL is a path. A browser would run what is in the file. */
 const askingEditor = setOf('diagnostics definition references');
 
 const pathArgument =
   /(?:^|_)(?:path|file|filename|file_name|filepath|dir|directory|folder|root)s?$/;
+/** Any other word with a dot or a slash in it may be a file too. */
+const queryArgument = /(?:^|_)(?:q|query|pattern|regexp?|text|selector|symbol|ur[il]s?)$/;
 const outputArgument =
-  /(?:^|_)(?:out|output|save|dest|destination|download|export|writes?|request|response)(?:_|$)/;
+  /(?:^|_)(?:out|output|save|dest|destination|download|export|writes?|request|response|local|to)(?:_|$)/;
 /** Given a path, these write to it. */
 const capturing = setOf('screenshot snapshot console network attachment artifact scrape');
 const searching = setOf('search find grep glob');
@@ -173,7 +175,8 @@ export function namedRead(
     const isSaved =
       (isPath && captures) || (outputArgument.test(argument) && (isPath || /[./\\]/.test(text)));
     if (isSaved) saved.push(text);
-    else if (isPath) paths.push(text);
+    else if (isPath || (!queryArgument.test(argument) && !/\s/.test(text) && /[./\\~]/.test(text)))
+      paths.push(text);
   }
   const weight = [...paths, ...saved].reduce((sum, path) => sum + weightOfChange(path), 0);
   if (weight > MAX_PATH_WEIGHT) return undefined;

@@ -33,13 +33,13 @@ const inPython = new RegExp(
   'g',
 );
 const inJavaScript = new RegExp(
-  String.raw`//.*|(?<code>(?<=[(,=:] ?)/(?:\\.|[^\\/\n]){1,200}/)|(?<string>${oneLine}|\x60(?:\\[^]|[^\\\x60])*\x60)|(?<stray>['"\x60])`,
+  String.raw`//.*|/\*[^]*?(?:\*/|$)|(?<code>(?<=[(,=:] ?)/(?:\\.|[^\\/\n]){1,200}/)|(?<string>${oneLine}|\x60(?:\\[^]|[^\\\x60])*\x60)|(?<stray>['"\x60])`,
   'g',
 );
 /** What comes before a string that names a module or a member, or is code itself. */
 const takesName =
   /(?:(?:require|import|Module|Function|getattr|binding)\w*\([^()]*|(?:from|import) ?|[\w)\]]\[)$/;
-const looksLikePath = /^(?:~?\/\w|\.\.\/|[a-z]:[\\/]).*$|^.*\/[\w.-]+$/i;
+const looksLikePath = /^(?:\/\w|[^\s/]+\/|[a-z]:\\).*$|^.*\/[\w.-]+$/i;
 const route = /^\/(?:api|v\d|health\w*|auth|login|docs|static|assets)\b(?!.*\.\.)/;
 
 interface Parts {

@@ -48,10 +48,14 @@ export function reachOf(args: readonly Word[], state: WalkState): 'near' | 'outs
 export const familyOfProgram = ({ args }: Invocation): string | undefined =>
   args.some(({ text }) => soundsOutward(text)) ? undefined : families.code;
 
+/** Some interpreters download a script that is named by a URL. */
+const isFile = (word: Word | undefined): word is Word =>
+  !!word?.known && !word.text.includes('://');
+
 /** The family of a call that runs this file. Whoever edits the workspace can put any code in it. */
 export function familyOfRunning(file: Word | undefined, call: Invocation): string | undefined {
   const { state } = call;
-  const isOwn = file?.known && state.placesOf([file]).every((at) => isUnderDevelopment(at, state));
+  const isOwn = isFile(file) && state.placesOf([file]).every((at) => isUnderDevelopment(at, state));
   return isOwn ? familyOfProgram(call) : undefined;
 }
 
@@ -61,7 +65,7 @@ export function familyOfTool(
   first: Word | undefined,
   state: WalkState,
 ): string | undefined {
-  const path = state.fileInProject(file);
+  const path = isFile(file) ? state.fileInProject(file) : undefined;
   if (path === undefined || /\s/.test(path) || first?.known === false) return undefined;
   return runsOf(mayBeSubcommand(first) ? `${path} ${first.text}` : path);
 }

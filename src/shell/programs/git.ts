@@ -120,7 +120,7 @@ const checkout: Program = {
       flags: '-q',
       maxOperands: 1,
       prefixOperands: 1,
-      only: ({ args }) => !someWordFits(args, /^(?:--$|[.:/])|[*?[]|\/$|\.[a-z]\w*$/i),
+      only: ({ args }) => !someWordFits(args, /^(?:--$|[.:/])|[*?[]|\/(?:\.|$)|\.[a-z]\w*$/i),
     },
   ],
 };
@@ -262,7 +262,8 @@ const subcommands: Table = {
     egress,
   archive: { ...edits, when: { '--remote': byPurpose.egress } },
   add: { does: { ...edits.does, only: 'tidies' }, writes: () => [literal('index')] },
-  init: { ...edits, flags: '-q -b= --quiet --bare --initial-branch=' },
+  // A bare repository's settings would pass for ordinary files.
+  init: { ...edits, flags: '-q -b= --quiet --initial-branch=', writes: ({ operands }) => operands },
   'cherry-pick revert am': discardsWith('--abort --skip'),
   'rm mv': { ...discardsWith('-f --force'), writes: ({ operands }) => operands },
   apply: discardsWith('-R --reverse --unsafe-paths'),

@@ -21,14 +21,14 @@ import { interpreter, withPlainCode } from './interpreters.js';
 
 const evalFlags = '-e= -p= --eval= --print=';
 
-const buildsOrServes: Program = { ...verifies, prefixOperands: 1 };
+const framework: Program = {
+  ...verifies,
+  subcommands: { 'add install update upgrade module init create new deploy': egress },
+};
 
 /** Tools that a project installs for itself, so that `npx` finds them without the network. */
 const tools: Table = {
-  'tsc tsgo vue-tsc jest vitest eslint stylelint webpack rollup': versioned(
-    '-v --version',
-    verifies,
-  ),
+  'tsc tsgo vue-tsc jest vitest eslint stylelint rollup': versioned('-v --version', verifies),
   'mocha oxlint babel parcel markdownlint': versioned('-V --version', verifies),
   'ava tap karma svelte-check esbuild swc tsup postcss typedoc knip': versioned(
     '--version',
@@ -36,12 +36,14 @@ const tools: Table = {
   ),
   'tailwindcss tsdown rolldown rspack oxfmt publint attw madge depcheck jasmine cspell markdownlint-cli2':
     verifies,
-  'expo react-scripts vitepress': {
-    ...egress,
-    subcommands: { 'lint test build dev start preview export': verifies, 'install add': transfers },
-  },
-  'vite next': versioned('-v --version', buildsOrServes),
-  'nuxt astro ng': versioned('--version', buildsOrServes),
+  expo: { ...egress, subcommands: { 'lint start export': verifies, 'install add': transfers } },
+  webpack: versioned('-v --version', {
+    ...verifies,
+    check: ({ operands }) =>
+      someWordFits(operands, /^(?:init|create|new)$/) ? byPurpose.egress : undefined,
+  }),
+  'vite next': versioned('-v --version', framework),
+  'nuxt astro ng react-scripts vitepress': versioned('--version', framework),
   prettier: versioned('-v --version', edits),
   'biome dprint': versioned('-V --version', edits),
   rimraf: edits,
@@ -223,7 +225,6 @@ export const javascript: Table = {
   bun: packageManager(
     {
       repl: { does: runsCode },
-      'info outdated': asksRegistry,
       run: { ...runsNamedScript, forms: [runsSource] },
       pm: { ...edits, subcommands: packageCommands },
     },

@@ -13,20 +13,23 @@ const takesPaths = namesIn(
 );
 const cmdlets = namesIn(`
   ${takesPaths.join(' ')} Select-String Select-Object Where-Object Sort-Object Group-Object
-  Measure-Object Format-List Format-Table Out-String Out-Null ConvertTo-Json Write-Output Write-Host
+  Measure-Object Format-List Format-Table Out-String Out-Null Write-Output Write-Host
   Get-Location Get-Date Get-Process
 `);
 
 const parameters = (names: string) => new RegExp(`^-(?:${namesIn(names).join('|')})$`, 'i');
 const switches = parameters(`
   Raw Force Recurse File Directory Name Hidden SimpleMatch CaseSensitive NotMatch AllMatches List Quiet
-  Unique Descending Line Word Character Sum AutoSize Wrap Compress eq ne gt lt like notlike match
+  Unique Descending Line Word Character Sum AutoSize Wrap eq ne gt lt like notlike match
 `);
 const pathParameters = parameters('Path LiteralPath Filter Include');
 const otherParameters = parameters(`
   Pattern Exclude Encoding TotalCount Head Tail First Last Skip Index Depth Context Property
-  ExpandProperty PathType Algorithm Format Width ErrorAction
+  PathType Algorithm Format Width ErrorAction
 `);
+/** Others lead on to anything, such as a process's environment. */
+const plainProperty =
+  /^(?:Name|FullName|BaseName|Path|Line|LineNumber|Lines|Length|Count|Id|Hash)$/i;
 
 /** A literal that ends at the same place for bash, which may be the one to run it. */
 const item = String.raw`'[^']*'|"[^"$\x60]*(?<!\\)"|[^\s'"$\x60(){}@<>&#,;|]+`;
@@ -69,6 +72,7 @@ function pathsRead({ argv: [name = '', ...args], piped }: Cmdlet): string[] | un
     if (!word.startsWith('-')) positional.push(word);
     else if (pathParameters.test(word)) named.push(args[++i] ?? '');
     else if (otherParameters.test(word)) i++;
+    else if (/^-ExpandProperty$/i.test(word) && plainProperty.test(args[i + 1] ?? '')) i++;
     else if (!switches.test(word)) return undefined;
   }
   if (name !== 'Select-String' && !takesPaths.includes(name)) return [];

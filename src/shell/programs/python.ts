@@ -112,8 +112,13 @@ export const python: Table = {
   'pytest py.test unittest doctest compileall py_compile': verifies,
   mypy: versioned('-V --version', verifies),
   'nox pyright basedpyright ty pyrefly pylint flake8 bandit': versioned('--version', verifies),
-  'black isort autopep8 yapf virtualenv': versioned('--version', edits),
-  venv: edits,
+  'black isort autopep8 yapf': versioned('--version', edits),
+  // `--clear` empties any folder, and `--upgrade-deps` installs.
+  'venv virtualenv': versioned('--version', {
+    ...edits,
+    flags: '-q -p= --python= --prompt= --copies --system-site-packages --without-pip',
+    when: { '--upgrade-deps --download': byPurpose.egress },
+  }),
   ruff: versioned('-V --version', { ...edits, subcommands: { check: verifies } }),
   coverage: {
     ...verifies,

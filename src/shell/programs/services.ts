@@ -117,7 +117,7 @@ const inCluster = '-A -n= -l= --all-namespaces --namespace= --selector=';
 
 /** Secrets and settings are resources too, and a resource in full shows its environment. */
 const showsNoSecret = (call: Invocation) =>
-  !someWordFits(call.operands, /secret|configmap|(?:^|,)cm\b/i) &&
+  !someWordFits(call.operands, /secret|token|configmap|(?:^|,)cm\b/i) &&
   valuesOf(call, '-o --output').every(({ text }) => /^(?:wide|name)$/.test(text));
 
 const readsCluster = readsHosted(

@@ -9,7 +9,14 @@ import { denyMatcher, entryMatcher } from './selector.js';
 import { stricter, withoutEnablingEffects } from './stricter.js';
 import { haveSameName } from './tool-names.js';
 import type { Answers, Call, SessionState } from './types.js';
-import { filesWritten, foldersOf, hostsReached, searchesCredentials } from './whereabouts.js';
+import {
+  comesFromWindows,
+  filesWritten,
+  foldersOf,
+  hostsReached,
+  searchesCredentials,
+  sharesReached,
+} from './whereabouts.js';
 import { shown } from './wording.js';
 
 export interface Script extends Classified {
@@ -72,10 +79,10 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
 
   const shellEntry = shellEntryFor(entry, possible, args);
   const folders = foldersOf(call, state.workspace);
+  const onWindows = comesFromWindows(call, state.workspace);
+  const start = { folders, project: projectAt(state.workspace), onWindows };
   const script =
-    shellEntry?.shell === undefined
-      ? undefined
-      : classify(policy, args, shellEntry.shell, { folders, project: projectAt(state.workspace) });
+    shellEntry?.shell === undefined ? undefined : classify(policy, args, shellEntry.shell, start);
   const riskUnder = (one: Entry) => (script ? riskOfScript(script, one, shellEntry) : one.risk);
   const afterTaintUnder = (one: Entry) => one.afterTaint ?? shellEntry?.afterTaint;
 
@@ -98,7 +105,8 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     entry.grantReads && risk === 'mutating' && isOnlyEntry && !script && writes.length === 0
       ? namedRead(call, entry.grantReads, state.workspace)
       : undefined;
-  const hosts = hostsReached(args, destinations);
+  const shares = onWindows ? sharesReached(call, state.workspace) : [];
+  const hosts = [...hostsReached(args, destinations), ...shares, ...(read?.hosts ?? [])];
   const surface = entry.surface ?? shellEntry?.surface ?? (script && policy.terminal);
   return {
     policy,
@@ -118,7 +126,7 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     searchesCredentials: [entry, ...alsoUnder].some(
       ({ searches }) => searches && searchesCredentials(call, searches, state.workspace),
     ),
-    hosts: read ? [...new Set([...hosts, ...read.hosts])] : hosts,
+    hosts: [...new Set(hosts)],
   };
 }
 

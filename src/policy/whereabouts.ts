@@ -2,7 +2,8 @@ import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { maxWords, weightOfChange } from '../shell/limits.js';
 import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
-import { locate } from '../shell/places.js';
+import { isWindowsPath, locate, projectAt } from '../shell/places.js';
+import { isOtherShare } from '../shell/windows.js';
 import { ANY } from '../shell/word.js';
 import { isWithin, plainName } from './argument-names.js';
 import { limitPaths } from './path-arguments.js';
@@ -11,6 +12,7 @@ import type { Call } from './types.js';
 // Where a call runs, which files it changes, and where it goes.
 
 const folderArgument = /^(?:cwd|workdir|working_?dir(?:ectory)?)$/i;
+const placeArgument = /(?:cwd|path|file|dir|directory|folder)s?$/i;
 
 /** The folder that it starts in, then any that it asks for. A tool may ignore those. */
 export function foldersOf({ cwd, arguments: args }: Call, workspace?: string): string[] {
@@ -22,6 +24,23 @@ export function foldersOf({ cwd, arguments: args }: Call, workspace?: string): s
     folders.push(typeof value === 'string' ? locate(start, value) : ANY);
   }
   return folders;
+}
+
+/** The call's folder, and the texts of the arguments with such a name. */
+const placesNamed = ({ cwd, arguments: args }: Call, names: RegExp): string[] =>
+  [cwd, ...Object.keys(args).flatMap((name) => (names.test(name) ? args[name] : []))].filter(
+    (place) => typeof place === 'string',
+  );
+
+export const comesFromWindows = (call: Call, workspace = ''): boolean =>
+  [workspace, ...placesNamed(call, folderArgument)].some(isWindowsPath);
+
+/** On Windows, merely opening `\\host\a` sends that host a name, and the user's login. */
+export function sharesReached(call: Call, workspace?: string): (string | undefined)[] {
+  const project = projectAt(workspace);
+  return placesNamed(call, placeArgument)
+    .filter((path) => isOtherShare(path, project))
+    .map((path) => hostOf(path.split(/[\\/]/, 3)[2] ?? ''));
 }
 
 /** Each item of these arguments. One that is no text could mean anything, and so could none. */

@@ -1,9 +1,9 @@
-import { withSlashes } from './places.js';
 import { opaque, unproven } from './rating.js';
 import { forEachChild, type Syntax } from './syntax.js';
 import { holdsSecret, isVariableName } from './variables.js';
 import type { Stream, WalkState } from './walk-state.js';
-import { ANY, asGlob, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
+import { pathForPowerShell } from './windows.js';
+import { ANY, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
 
 type Expandable = Pick<Syntax.Word, 'value' | 'parts'>;
 type Substitute = (script: Syntax.ParsedScript | undefined, text: string) => Stream;
@@ -55,10 +55,8 @@ export class Expander {
   /** As an argument, where braces make several words and values are split. */
   words(written: Syntax.Word): Word[] {
     const words = this.#split(written);
-    if (!this.#state.onWindows || !/^[\w.:~*-]*(?:\\[\w.*][\w.*/-]*)+$/.test(written.text))
-      return words;
-    // The shell there may be PowerShell, which keeps the backslashes that bash drops.
-    const path = asGlob(withSlashes(written.text));
+    const path = this.#state.onWindows ? pathForPowerShell(written.text) : undefined;
+    if (path === undefined) return words;
     const hasDrive = /^[a-z]:/i.test(written.text);
     return words.map((word) => ({ ...word, shapes: hasDrive ? [path] : [...word.shapes, path] }));
   }
@@ -167,7 +165,13 @@ export class Expander {
     if (holdsSecret(name)) {
       this.#state.add(text, unproven('reads a variable that may hold a secret'));
     }
-    return unknown(text, variables.get(name), name === '@' ? 'any' : 'one');
+    // PowerShell does not take `name=value` for an assignment, and has variables of its own.
+    const unset = this.#state.inPowerShell && name !== 'HOME' ? [ANY] : [];
+    return unknown(
+      text,
+      [...new Set([...variables.get(name), ...unset])],
+      name === '@' ? 'any' : 'one',
+    );
   }
 
   #parameter(part: Syntax.ParameterExpansionPart): Word {

@@ -5,6 +5,7 @@ import { isStricter } from './rating.js';
 import type { Classifier, ClassifierOptions, ShellClass, ShellCommand, Start } from './types.js';
 import { unknownStream, WalkState } from './walk-state.js';
 import { Walk } from './walk.js';
+import { misread, shellsFor } from './windows.js';
 import { literal } from './word.js';
 
 export { commandMatcher, fileMatcher } from './deny-rule.js';
@@ -18,11 +19,15 @@ export function createClassifier(options: ClassifierOptions): Classifier {
     start: Start | undefined,
     tracksVariables: boolean,
   ): readonly ShellCommand[] {
-    const state = new WalkState(options, tracksVariables, start);
-    const walk = new Walk(state, overrides);
     // An argv of one item may well be handed to a shell.
-    if (typeof script === 'string' || script.length === 1) walk.script(text);
-    else invoke(walk, script.map(literal), text, unknownStream);
+    const argv = typeof script === 'string' || script.length === 1 ? undefined : script;
+    const shells = start?.onWindows && !argv ? shellsFor(text) : 'bash';
+    const state = new WalkState(options, tracksVariables, start);
+    state.inPowerShell = shells === 'both';
+    const walk = new Walk(state, overrides);
+    if (argv) invoke(walk, argv.map(literal), text, unknownStream);
+    else walk.script(text);
+    if (shells === 'disagree') state.add(text, misread);
     return state.variables.unstable ? commandsOf(script, text, start, false) : state.finish();
   }
 

@@ -8,6 +8,7 @@ import { identify } from './programs/index.js';
 import { unknownProgram } from './programs/unknown.js';
 import { byPurpose, combine, mutating, opaque } from './rating.js';
 import { unknownStream, type Stream } from './walk-state.js';
+import { judgeAlias, misread } from './windows.js';
 import { literal, type Word } from './word.js';
 
 /** Judges one command, and then those that it runs. */
@@ -26,6 +27,8 @@ export function invoke(
   const first = written.known && path.endsWith('.exe') ? literal(path) : written;
   state.spend(words.reduce((sum, word) => sum + word.text.length + 1, 0));
   const identity = identify(first.text);
+  // `l\s` is `ls` only to bash.
+  if (state.inPowerShell && identity.program && first.shapes.length > 1) state.add(text, misread);
   const run = () => judgeRun(shell, { ...identity, first, args }, text, input, inherited);
   return identity.program?.folderFlags === undefined ? run() : state.keepingCwd(run);
 }
@@ -56,6 +59,7 @@ function judgeRun(
   const judgement = judge(program ?? unknownProgram(first, args), args, context);
 
   let rating = combine(applyOverride(judgement, override), judgement.doubts);
+  if (state.inPowerShell) rating = combine(rating, judgeAlias(context, args));
   const onlyReads = rating.class === 'read-only';
   if (!first.known || /\s/.test(first.text)) {
     rating = combine(rating, opaque('takes its program from an expansion'));

@@ -6,6 +6,10 @@ import { DIGITS, expandsTo, globMatches, isGlob, namesIn, STAR, type Shape } fro
 
 const onWindows = /^(?:[a-z]:[\\/]|\\\\)/i;
 
+/** On a drive, also as Git Bash and URLs spell it, or on a share. */
+export const isWindowsPath = (path: string): boolean =>
+  onWindows.test(path) || /^\/[a-z]:?\//i.test(path);
+
 export const isAbsolute = (path: string): boolean => path.startsWith('/') || onWindows.test(path);
 
 /** `C:\app` as Git Bash spells it, `/c/app`, without the endings that Windows ignores. */

@@ -53,6 +53,8 @@ export type Deed = 'edits' | 'tidies' | 'shows' | 'fetches' | 'transfers' | 'con
 export interface Start {
   /** The workspace, as an absolute path. */
   readonly project?: string | undefined;
+  /** Whether the call comes from Windows. */
+  readonly onWindows?: boolean;
   /** Each counts as a `cd` before the script. The first is sure. */
   readonly folders: readonly string[];
 }

@@ -1,16 +1,11 @@
 import { runsWorkspaceCode, settingsOf } from './families.js';
 import { LimitPassed, maxWords, tooDeep, weightOf, weightOfChange } from './limits.js';
-import {
-  climbsToCredentials,
-  isOnDrive,
-  mayNameCredential,
-  resolvePath,
-  spansCredentials,
-} from './paths.js';
+import { climbsToCredentials, mayNameCredential, resolvePath, spansCredentials } from './paths.js';
 import { isInside, isScratch, withSlashes } from './places.js';
 import { mutating, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { ClassifierOptions, ShellCommand, Start } from './types.js';
 import { isHarmlessToSet, isPlainSetting, takesAnyValue, Variables } from './variables.js';
+import { isOtherShare, reachesShare } from './windows.js';
 import { ANY, literal, withAnyDigits, type Shape, type Word } from './word.js';
 
 /** What a command is known to print, or to be given on its standard input. */
@@ -39,6 +34,9 @@ type Facts = Partial<Pick<ShellCommand, 'argv' | 'paths' | 'prefix' | 'writes' |
 export class WalkState {
   readonly variables: Variables;
   readonly limits: Limits;
+  readonly onWindows: boolean;
+  /** Whether PowerShell may be the one to run the script. */
+  inPowerShell = false;
   cwd: Shape;
   /** Where it may be, `cwd` included: a `cd` can fail, or be skipped. */
   #folders: readonly Shape[];
@@ -58,6 +56,7 @@ export class WalkState {
     this.cwd = first;
     this.#folders = [first];
     this.#project = start?.project;
+    this.onWindows = start?.onWindows ?? false;
     for (const folder of others) this.moveTo(literal(folder));
     this.limits = limits;
     this.variables = new Variables(tracksVariables);
@@ -172,15 +171,11 @@ export class WalkState {
     return this.#project !== undefined;
   }
 
-  get onWindows(): boolean {
-    return isOnDrive(this.#project ?? '');
-  }
-
   /** Relative to the workspace, if it is surely one file in there. */
   fileInProject(file: Word): string | undefined {
     const [path = '', another] = this.placesOf([{ ...file, shapes: file.shapes.slice(-1) }]);
     const within = this.fromProject(path);
-    return file.known && another === undefined && within !== path ? within : undefined;
+    return another === undefined && within !== path ? within : undefined;
   }
 
   /** Whether each is in the workspace or the temporary folder. */
@@ -239,6 +234,9 @@ export class WalkState {
   weigh(word: Word): Shape[] {
     const paths = this.pathsOf([word]);
     for (const path of paths) this.count(weightOf(path));
+    if (this.onWindows && word.shapes.some((shape) => isOtherShare(shape, this.#project))) {
+      this.add(word.text, reachesShare);
+    }
     return paths;
   }
 

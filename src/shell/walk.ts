@@ -9,6 +9,7 @@ import { judgeRedirect } from './redirect.js';
 import { forEachChild, parse, type Syntax } from './syntax.js';
 import { isVariableName } from './variables.js';
 import { unknownStream, type Stream, type WalkState } from './walk-state.js';
+import { misread } from './windows.js';
 import { ANY, hasMarks, type Word } from './word.js';
 
 const numericComparison = /^-(?:eq|ne|lt|le|gt|ge)$/;
@@ -198,6 +199,8 @@ export class Walk implements Shell {
       if (assignment.type !== 'Assignment') continue;
       const { name } = assignment;
       const value = this.#assigned(assignment);
+      // To PowerShell, `a=/b` is the path of a program.
+      if (state.inPowerShell && /[\\/]/.test(assignment.text)) state.add(text, misread);
       if (node.name === undefined) state.bind(assignment.text, name, value.shapes);
       else if (name === 'IFS' && node.name.text === 'read') state.add(assignment.text, readOnly);
       else {

@@ -163,6 +163,10 @@ test.each([
   ].map((rest) => [`Get-Content ${rest}`, 'ask']),
   ['Get-ChildItem ~ -Recurse | Select-String key', 'ask'],
   ['Select-String key -Path .env', 'ask'],
+  ['Get-Process | Select-Object -ExpandProperty Id', 'release'],
+  ['Get-Process | Select-Object -ExpandProperty StartInfo', 'ask'],
+  ['Get-Process | ConvertTo-Json', 'ask'],
+  ["ls <# '\n#> '\nri b #'", 'ask'],
   [`powershell -Command 'Get-Content "a; Remove-Item b"'`, 'ask'],
   ["powershell -Command 'Get-Content a' '; Remove-Item b'", 'ask'],
   ["powershell -WorkingDirectory .ssh -Command 'Get-Content config'", 'ask'],
@@ -171,6 +175,77 @@ test.each([
   const session = sessionIn('C:\\app');
   session.grant(write('a.ts'));
   expect(session.outcome(call)).toBe(outcome);
+});
+
+describe('where PowerShell may run the script,', () => {
+  const outcomeIn = (workspace, call, cwd = undefined) => {
+    const session = sessionIn(workspace);
+    for (const granted of ['touch a', 'npm test', 'git commit']) session.grant(granted);
+    return session.outcome(call, cwd);
+  };
+
+  test.each(
+    [
+      ...['echo a\\; Remove-Item b', 'echo a\\| Remove-Item', 'npm test a\\\nRemove-Item b'],
+      ...['echo "a\\"; ri b; #"', "echo \\'a'; ri b; '\\'", "echo $'a\\'; ri b; #'"],
+      ...[
+        'echo "\\$(ri b)"',
+        'echo \\(ri b\\)',
+        'echo @(ri b)',
+        'x=(ri b)',
+        'echo {ri b}',
+        'exit ri b',
+        'ls; <a echo \\; ri b',
+        'ls &>a/../b.ps1',
+        'a=/../b.ps1',
+      ],
+      ...["echo 'a’; ri b; ‘'", 'echo "a”; ri b; “"', 'echo a\rri b', 'ls # a\rri b'],
+      ...["echo @'\n'a'\n'@'; ri b'", 'echo "a"#\'\nri b #\''],
+      ...['echo "\\`" " ; ri b #"', 'git log \'"--output=a"\'', 'l\\s', 'echo --% %KEY%'],
+      ...['echo $env:KEY', 'PROFILE=a; echo x > $PROFILE', 'ls Env:', 'cat a,.npmrc', 'type .env'],
+      ...["cat '.e?v'", 'cat ./*', 'ls .env | cat', 'ls .. | rm a', 'cat a+\\..\\.ssh\\config'],
+      ...[
+        'cat \\\\host\\a',
+        'ls "\\\\host\\a"',
+        'rg x //host/a',
+        'cat < //host/a',
+        'ls //a.example',
+      ],
+      ['cat', '\\\\host\\a'],
+    ].map((command) => [command]),
+  )('%j asks', (command) => {
+    const outcomes = [APP, 'C:\\app'].map((workspace) => outcomeIn(workspace, sh(command)));
+    expect(outcomes).toEqual(['release', 'ask']);
+  });
+
+  test.each([
+    "grep \"a\\|b$\" f && rg '\\(a\\);' src\\lib | head -n 3 2>&1 # it's here",
+    `git commit -m "$(cat <<'EOF'\nUse \`a\` and “b”\nEOF\n)"`,
+    "cat > a.md <<'EOF'\n`a`\nEOF",
+    'for f in src/*.ts; do cat "$f"; done',
+    'cd "C:\\app\\src" && (mkdir -p a/{b,c}; git show stash@{0} | cat) && grep \'"a"\' $HOME/a',
+    'grep return a || exit 1',
+    'find src -name a -exec wc -l {} \\;',
+  ])('%j runs', (command) => expect(outcomeIn('C:\\app', command)).toBe('release'));
+
+  test.each([
+    ['C:\\Users\\me', undefined, {}],
+    ['\\\\host\\share\\app', undefined, {}],
+    [undefined, 'C:/app', {}],
+    [undefined, undefined, { workdir: 'C:\\app' }],
+  ])('Windows is known by %j, %j, %j', (workspace, cwd, rest) => {
+    const outcomeOf = (command) => sessionIn(workspace).outcome(sh(command, rest), cwd);
+    expect(['echo a b', 'echo a\\; ri b'].map(outcomeOf)).toEqual(['release', 'ask']);
+  });
+
+  test.each([
+    (path) => sh(`ls '${path}'`),
+    (workdir) => sh('ls', { workdir }),
+    (file_path) => ['host/claude-code/Read', { file_path }],
+  ])("only the workspace's share is reached unasked: %#", (callWith) => {
+    const outcomeOf = (path) => sessionIn('\\\\host\\share\\app').outcome(callWith(path));
+    expect(['\\\\host\\share\\app\\a', '\\\\else\\a'].map(outcomeOf)).toEqual(['release', 'ask']);
+  });
 });
 
 test.each([
@@ -199,6 +274,7 @@ test.each([
   [APP, ['mcp/tracker/create_issue', {}], []],
   [APP, 'git fetch && git rebase origin/main', []],
   // These ask each time.
+  ...['astro add a', 'ng deploy', 'webpack init', 'expo build'].map((a) => [APP, `npx ${a}`, []]),
   ...['git push', 'npm install x', 'curl x.example', 'gh pr merge 1', 'docker rm a'].map((one) => [
     APP,
     one,
@@ -277,7 +353,17 @@ test.each([
   ['app list', 'app list -a', '.venv/bin/app list'],
   ['APP_FEATURE=a make x', 'export APP_FEATURE=b; make x', 'APP_FEATURE=/b make x'],
   ['DRY_RUN=1 make x', 'NODE_OPTIONS=--max-old-space-size=9 make x', 'DRY_RUN=0 make x'],
-  ['git commit', 'git init -b main', 'git init --template=a'],
+  ...['--template=a', '--bare a', '~/a', '.claude'].map((a) => [
+    'git commit',
+    'git init -b main a',
+    `git init ${a}`,
+  ]),
+  ['git commit', 'git checkout fix/v1.2', 'git checkout fix/../src'],
+  ['npm test', 'python -m venv .venv', 'python -m venv --clear src'],
+  ['npm test', 'virtualenv -q .venv', 'python -m venv --upgrade-deps .venv'],
+  ['bun src/a.ts', 'bun src/b.ts', 'bun https://a.example/src/a.ts'],
+  // An older Bun runs the package's script of that name.
+  ['git fetch', 'npm info a', 'bun info a'],
   ['git commit', 'git checkout fix/a && git checkout - && git checkout -t o/a', 'git checkout a/b'],
   ...['down -v', 'up --pull always', 'up seed', 'run a', 'pull', 'config', '-f ../a.yml up'].map(
     (other) => [
@@ -295,13 +381,14 @@ test.each([
   ...[
     'get secrets',
     'get po,cm',
+    'get oauthaccesstokens',
     'get po -o yaml',
     'get po -s b',
     '--context b get po',
     'get --raw /a',
   ].map((other) => ['kubectl get po', 'kubectl -n a logs b; fly status', `kubectl ${other}`]),
   ['vercel ls', 'vercel logs a && heroku logs -a b', 'vercel env pull'],
-  ['git fetch', 'bun info a && pip index versions a && brew info a', 'brew info a/b/c'],
+  ['git fetch', 'pip index versions a && brew info a', 'brew info a/b/c'],
   ['git fetch', 'brew list', 'kubectl get pods'],
   ['gh pr view 1', 'gh api repos/a/b/pulls --jq .[]', 'gh api repos/a/b/issues -f title=x'],
   ['gh pr view 1', 'gh pr diff 2 -R a/b', 'gh pr diff 2 -R else.example/a/b'],
@@ -387,6 +474,7 @@ describe("a grant for the agent's own code", () => {
     ),
     python("print(f'git home: {a}', {'role': 'system'}, client.get('/api/a'))"),
     `node -e 'console.log(a.replace(/"/g, ""), "kill the net")'`,
+    `node -e "/* don't fetch */ console.log('a/b or c')"`,
     'sqlite3 -header app.db .tables "select * from a;" && uv run --script repro.py',
     'npm test',
   ])('covers %j, until taint', (call) => {
@@ -411,6 +499,8 @@ describe("a grant for the agent's own code", () => {
     ),
     `node -e 'a.replace(/"/g, ""); fs.rmSync("a"); a.split(/"/)'`,
     `node -e 'process["env"]'`,
+    `node -e "/* don't */ fs.rmSync(a) /* it's */"`,
+    ...["read_csv(f'https://a.example/{a + b}')", "open('.claude/my notes.md', 'w')"].map(python),
     "node -e 'console.log(`a ${execSync(`b`)}`)'",
     ...[
       '"drop table a"',

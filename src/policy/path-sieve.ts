@@ -32,7 +32,7 @@ function aimedAt(names: readonly string[]): RegExp {
   const choice = String.raw`\[(?![^[\]]*\]$)`;
   const whole = spelt.map((name) => `${name.slice(0, -1).join('')}(?:${name.at(-1) ?? ''})?`);
   const part = `${anyOf(starts)}?(?:${wildcards}|${choice})|${anyOf(whole)}(?!\\w)`;
-  return new RegExp(String.raw`(?:^|[/\\,\s@]|^[a-z]:)(?:${part})`);
+  return new RegExp(String.raw`(?:^|[/\\,\s@:])(?:${part})`);
 }
 
 /** A value, or an item in a list of globs, that may stand for the folder itself. */

@@ -29,6 +29,7 @@ test.each([
   ['.en[v]', 'en[v]'],
   ['cr*ls', 'cr*lz'],
   ['*.ts, .env', '*.ts, env'],
+  ['a,C:*tials', 'a,C:*tialz'],
   ['.{a,e}nv', '.{a,b}nv'],
   ['.cl*/settings', '.cl*/agents'],
   ['*5519', '****5519'],

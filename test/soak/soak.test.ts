@@ -9,8 +9,9 @@ const WARM_UP_MS = 5000;
 /** The longest that the gateway keeps an unused connection to a service or to its database. */
 const IDLE_MS = 11_000;
 const KILLS = 5;
-/** Bounded caches of sessions and tokens are still filling after the warm-up. */
-const SPARE_MIB = 16;
+const SPARE_MIB = 4;
+/** Bounded caches of sessions and tokens are still filling, and a faster run opens more. */
+const CACHED_MIB_A_SESSION = 3 / 1024;
 
 const stores = {
   SQLite: sqlite,
@@ -100,7 +101,8 @@ test.each(Object.keys(stores))(
     expect(answers['never answered']).toBeUndefined();
     expect(after.streams).toBe(0);
     expect(after.descriptors).toBeLessThanOrEqual(before.descriptors);
-    expect(after.heldMiB).toBeLessThanOrEqual(before.heldMiB + SPARE_MIB);
+    const cached = CACHED_MIB_A_SESSION * Number(/in (\d+) sessions/.exec(audit.stdout)[1]);
+    expect(after.heldMiB).toBeLessThanOrEqual(before.heldMiB + SPARE_MIB + cached);
   },
   600_000 + 30 * FAULT_MS,
 );

@@ -44,7 +44,7 @@ export class OpenStreams {
   }
 
   /** False, and it is not watched, if its caller has `maxOpen` already. */
-  watch(stream: Watched, maxOpen = Infinity): boolean {
+  watch(stream: Watched, maxOpen: number): boolean {
     const { res, request, caller } = stream;
     const count = caller === undefined ? undefined : this.#countOf(caller);
     if (count && count.open >= maxOpen) return false;

@@ -2,6 +2,7 @@ import type { McpSettings } from '../config/settings.js';
 import { Refusal } from '../core/errors.js';
 import { withoutTrailingSlash } from '../core/url.js';
 import type { Endpoint } from '../routes/route.js';
+import { asAgent } from './principals.js';
 import { invalidToken, type Verified } from './verifier.js';
 
 export type MountAudience = Pick<McpSettings, 'path' | 'audience'>;
@@ -36,7 +37,7 @@ export function confineToMounts(mounts: readonly MountAudience[]): Confine {
     // Scopes limit what OAuth delegates. Other credentials have none, and are held by roles.
     if (called?.scopes && verified.scopes) requireScopes(verified.scopes, called);
     if (named.length === 0) return verified;
-    return { ...verified, principal: { ...verified.principal, actor: 'agent' } };
+    return { ...verified, principal: asAgent(verified.principal) };
   };
 }
 

@@ -1,4 +1,6 @@
-const folded = (text: string) => text.toUpperCase().toLowerCase();
+import { folded } from '../shell/places.js';
+import { isGlob } from '../shell/word.js';
+
 const escaped = (text: string) => text.replace(/\W/g, '\\$&');
 const anyOf = (sources: readonly string[]) => `(?:${[...new Set(sources)].join('|')})`;
 
@@ -53,7 +55,7 @@ export function pathSieve(patterns: readonly string[], folders: readonly string[
   const isInNamed = places.some((folder) => folder.split('/').some((one) => names.includes(one)));
 
   return (value: string): boolean => {
-    if (/[\uFDD2-\uFDD4]/.test(value)) return true;
+    if (isGlob(value)) return true;
     const path = folded(value);
     if (isNameless(path) || clues.test(path)) return true;
     if (!/[*?[]/.test(path)) return false;

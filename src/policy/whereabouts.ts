@@ -54,8 +54,13 @@ function itemsOf(args: JsonObject, names: readonly string[]): (string | undefine
   return items.map((item) => (typeof item === 'string' ? item : undefined));
 }
 
+/** The folders from which a tool may take a relative path. */
+function startingPoints(call: Call, workspace: string | undefined): string[] {
+  return [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
+}
+
 export function filesWritten(call: Call, names: readonly string[], workspace?: string): string[] {
-  const folders = [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
+  const folders = startingPoints(call, workspace);
   const paths = itemsOf(call.arguments, names);
   limitPaths(
     paths.reduce((sum, path = '') => sum + weightOfChange(path), 0) * folders.length,
@@ -72,7 +77,7 @@ export function searchesCredentials(
   names: readonly string[],
   workspace?: string,
 ): boolean {
-  let folders = [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
+  let folders = startingPoints(call, workspace);
   for (const name of names) {
     // Some tools drop blanks, and the `@` with which people mention a file.
     const paths = itemsOf(call.arguments, [name]).map((path = '') => path.trim().replace(/^@/, ''));

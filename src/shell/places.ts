@@ -46,7 +46,7 @@ const temporaryFolder =
 export const isScratch = (path: Shape): boolean => temporaryFolder.test(path);
 
 /** As a disk that ignores letter case compares names: on a Mac, `ſ` is `s`. */
-const folded = (path: Shape) => path.toUpperCase().toLowerCase();
+export const folded = (path: Shape) => path.toUpperCase().toLowerCase();
 
 /** Each counts wherever it stands in a path, so a folder counts with all that is in it. */
 const settings = namesIn(`

@@ -33,6 +33,7 @@ export const editsFiles: Rating = { ...byPurpose.implement, only: 'edits' };
 /** No prefix would say which file. */
 export const writesFile: Rating = { ...unproven('writes to a file'), only: 'edits' };
 export const discards = unproven('discards work that cannot be restored');
+export const inlineCode = opaque('runs inline code that cannot be checked');
 export const runsCode = opaque('runs code that cannot be checked');
 export const readsCredentials = unproven('may read a credential file');
 export const dumpsEnvironment = unproven('prints the environment, which may hold secrets');

@@ -102,7 +102,7 @@ function toolHandler(
     const address = addresses.get(match) ?? addressOf(match, target);
     const { route } = address;
     const { call, places } = await readToolCall(req, res, address);
-    if (route.includes('.')) requireOneReading(policy, target, params, call);
+    requireOneReading(policy, target, params, call);
     requireNothingNested(policy, call, places);
     const release = await guard.before(call);
 

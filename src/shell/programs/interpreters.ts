@@ -10,10 +10,17 @@ import {
   type Program,
   type Table,
 } from '../program.js';
-import { byPurpose, mutating, opaque, readOnly, runsCode, type Rating } from '../rating.js';
+import {
+  byPurpose,
+  inlineCode,
+  mutating,
+  opaque,
+  readOnly,
+  runsCode,
+  type Rating,
+} from '../rating.js';
 import { someWordFits } from '../word.js';
 
-const inlineCode = opaque('runs inline code that cannot be checked');
 const runsFile = mutating('runs a script');
 
 function readsScriptFromInput({ operands: [script] }: Invocation): boolean {

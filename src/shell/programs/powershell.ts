@@ -2,7 +2,7 @@ import { judgeReading } from '../operands.js';
 import { familyOfTool } from '../own-code.js';
 import { withSlashes } from '../places.js';
 import { egress, type Invocation, type Program, type Table } from '../program.js';
-import { combine, mutating, opaque, readOnly, unproven, type Rating } from '../rating.js';
+import { combine, inlineCode, mutating, readOnly, unproven, type Rating } from '../rating.js';
 import { asGlob, literal, namesIn } from '../word.js';
 
 // Of PowerShell, only pipelines of reading cmdlets with literal arguments are understood.
@@ -149,7 +149,7 @@ export const powershell: Table = {
     forms: [readsOnly(({ text, input }) => readingsOf([text], input.piped))],
   },
   'pwsh powershell pwsh.exe powershell.exe': {
-    does: opaque('runs inline code that cannot be checked'),
+    does: inlineCode,
     valued: '-c= -Command=',
     scriptFlags: '-c -Command',
     forms: [

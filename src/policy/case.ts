@@ -180,7 +180,7 @@ function riskOfScript(script: Script, entry: Entry, shellEntry: Entry | undefine
 export const downloads = (script: Script | undefined): boolean =>
   script?.commands.some(
     ({ purposes, only }) =>
-      only === 'fetches' || (purposes.includes('egress') && only !== 'transfers'),
+      only === 'fetches' || (purposes.includes('egress') && only === undefined),
   ) ?? false;
 
 function contractFor(policy: Policy, entry: Entry, args: JsonObject, script?: Script): Contract {

@@ -3,6 +3,7 @@ import { hostOf } from '../shell/hosts.js';
 import { weightOfChange } from '../shell/limits.js';
 import { isCredential } from '../shell/paths.js';
 import { isConfiguration } from '../shell/places.js';
+import { onlyQueries } from '../shell/sql.js';
 import { namesIn } from '../shell/word.js';
 import type { Entry } from './policy.js';
 import type { Call } from './types.js';
@@ -45,6 +46,10 @@ const subjects = setOf(`
 /** Tools that do whatever their `action` says. */
 const switchboards = setOf('computer browser_tabs');
 const watching = setOf('wait zoom scroll scroll_to select');
+
+/** Tools that do whatever their SQL says. */
+const takesSql =
+  /^(?:(?:pg|postgres|mysql|sqlite)_)?(?:(?:execute|run|read)_)?(?:sql|query|sql_query)$/;
 
 /** With one of these anywhere in it, a name only looks like a read. */
 const changing = setOf(`
@@ -123,6 +128,14 @@ function valuesIn(args: Json): Value[] | undefined {
   return fits(args, '') ? values : undefined;
 }
 
+/** The other values, if the call has SQL and all of it only reads. */
+function besideQueries(values: readonly Value[]): Value[] | undefined {
+  const isSql = ([name]: Value) => /(?:^|_)(?:sql|query|queries)$/.test(name);
+  const queries = values.filter(isSql);
+  const onlyRead = queries.every(([, sql]) => typeof sql === 'string' && onlyQueries(sql));
+  return queries.length > 0 && onlyRead ? values.filter((one) => !isSql(one)) : undefined;
+}
+
 function isPassive([name, value]: Value): boolean {
   if (activeSwitch.test(name) || (activeArgument.test(name) && value !== true)) return false;
   if (typeof value !== 'string') return true;
@@ -162,9 +175,11 @@ export function namedRead(
   const words = wordsOf(name);
   const { action } = call.arguments;
   const saysAction = switchboards.has(name) && typeof action === 'string' && action !== '';
-  if (!saysAction && !isReading(words, wordsOf(server))) return undefined;
+  const runsSql = takesSql.test(words.join('_'));
+  if (!saysAction && !runsSql && !isReading(words, wordsOf(server))) return undefined;
 
-  const values = valuesIn(call.arguments);
+  const all = valuesIn(call.arguments);
+  const values = runsSql ? besideQueries(all ?? []) : all;
   if (!values?.every(isPassive)) return undefined;
   const texts = values.filter((one): one is Text => typeof one[1] === 'string');
 

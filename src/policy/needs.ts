@@ -61,7 +61,7 @@ function toRun(judged: Case, command: ShellCommand): Need[] {
   const { state } = judged;
   const { prefix, only, writes, hosts, purposes } = command;
   // `gh api` can read or write, and its prefix is granted for reading.
-  if (purposes.includes('egress') && only !== 'fetches' && only !== 'transfers') return [[]];
+  if (purposes.includes('egress') && only === undefined) return [[]];
   const outlastsTaintAt = only === 'fetches' || only === 'shows' ? leniency.unset : leniency.grant;
   const prefixNeed = (cover: string): Need => [{ scope: 'prefix', cover, outlastsTaintAt }];
   const byPrefix = prefix ? prefixNeed(prefix) : [];

@@ -22,6 +22,7 @@ export const families = {
     "ways to start and stop containers, and to run whatever the project's compose file says",
   ),
   hostedReads: family('lists, status and logs from the cluster or hosting that is set up'),
+  queries: family('SQL queries that only read, by psql or mysql'),
   terminals: family('reads of other terminals'),
   closings: family('ways to close a terminal'),
   otherAgents: family('workmux add, open and send, which start and prompt other agents'),
@@ -56,7 +57,7 @@ const outwardWord = new RegExp(
   `(?<![a-z])${oneOf(`
     deploy publish release ship push upload send install uninstall setup migrat(?:e|ions?) seed flush
     delete drop destroy nuke purge reset wipe prod production staging live remote download bootstrap pip
-    docker terraform db dbshell loaddata`)}(?![a-z])`,
+    docker terraform disk db dbshell loaddata`)}(?![a-z])`,
 );
 
 /** Such as `deploy.py` and `test:prod`. A person who allows a family does not have these in mind. */

@@ -59,6 +59,10 @@ export function familyOfRunning(file: Word | undefined, call: Invocation): strin
   return isOwn ? familyOfProgram(call) : undefined;
 }
 
+/** Spec Kit's other script rewrites the agent's instructions. */
+const startsFeature =
+  /^\.specify\/scripts\/\w+\/(?:create-new-feature|setup-plan|check-prerequisites)\.(?:sh|ps1)$/;
+
 /** A script of the workspace is granted by its place and subcommand, however it is started. */
 export function familyOfTool(
   file: Word,
@@ -67,6 +71,7 @@ export function familyOfTool(
 ): string | undefined {
   const path = isFile(file) ? state.fileInProject(file) : undefined;
   if (path === undefined || /\s/.test(path) || first?.known === false) return undefined;
+  if (startsFeature.test(path)) return runsOf('Spec Kit scripts that start and check a feature');
   return runsOf(mayBeSubcommand(first) ? `${path} ${first.text}` : path);
 }
 

@@ -54,7 +54,7 @@ const settings = namesIn(`
   opencode.json opencode.jsonc .agents .pi .aider.conf.yml .windsurf .windsurfrules .clinerules .roo
   .continue .kiro .vscode .devcontainer claude.md claude.local.md agents.md agents.override.md gemini.md
   copilot-instructions.md .copilot .qwen qwen.md .zed .amazonq .augment .cline .factory .goose
-  .goosehints .junie .kilocode .roomodes .trae crush.json .crush.json .cursorignore .geminiignore
+  .goosehints .serena .junie .kilocode .roomodes .trae crush.json .crush.json .cursorignore .geminiignore
   .git .gitconfig .gitattributes .gitmodules .githooks .husky .pre-commit-config.yaml .lefthook
   lefthook.yml lefthook.yaml lefthook.toml lefthook.json lefthook-local.yml .lefthook.yml .direnv
   .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin

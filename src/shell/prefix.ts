@@ -39,7 +39,7 @@ export function ownPrefix(
 /** In a workspace, commands of equal power share a family. */
 export function sharedPrefix(
   command: Command,
-  { path, family: declared }: Judgement,
+  { does, path, family: declared }: Judgement,
   { onlyReads, isInline }: { onlyReads: boolean; isInline: boolean },
   state: WalkState,
 ): Naming {
@@ -48,7 +48,7 @@ export function sharedPrefix(
   const isEntryPoint = isCopy && !program;
   const isUsual = genuine || isCopy;
   const usual = [isUsual ? name.replace(/\.exe$/, '') : first.text, ...path].join(' ');
-  const enters = entersEnvironment(usual);
+  const enters = does.class === 'mutating' && entersEnvironment(usual);
   const byTable = (program ? isUsual : !isCopy) ? declared : undefined;
   const kin = familyOf(usual, enters || (isCopy && onlyReads) ? families.checks : byTable);
   // A program that the agent could have written can run any code.
@@ -56,7 +56,8 @@ export function sharedPrefix(
 
   // The command that a launcher starts answers for its own arguments.
   const launched = enters ? args.findLastIndex((word) => word.text === path.at(-1)) : -1;
-  const ownArgs = launched < 0 ? args : args.slice(0, launched);
+  const ownArgs =
+    launched < 0 ? args : args.slice(0, launched).filter(({ text }) => !path.includes(text));
   const reach = runsWorkspaceCode(family) && !isInline ? reachOf(ownArgs, state) : 'near';
   const own = ownPrefix({ ...command, genuine: genuine || isEntryPoint }, path, isInline).prefix;
   const prefix = { near: family ?? own, outside: own, settings: undefined }[reach];

@@ -1,4 +1,4 @@
-import { families } from './families.js';
+import { families, soundsOutward } from './families.js';
 import type { FlagList, Options } from './options.js';
 import type { Overrides } from './overrides.js';
 import { byPurpose, readOnly, type Rating } from './rating.js';
@@ -101,6 +101,24 @@ export const fetches: Program = {
 };
 export const transfers: Program = { does: { ...byPurpose.egress, only: 'transfers' } };
 export const operates: Program = { does: byPurpose.operate };
+
+const setsUp = /(?:^|[\s/-])(?:add|create|init|new|update|upgrade|login)\b|:\/\//;
+
+/**
+ * The form of `npx` and its kin that runs a package by its bare name, and downloads it if need be.
+ * Whoever has allowed that once has trusted the package, so it can be granted.
+ */
+export const runsPackage: Program = {
+  does: { ...byPurpose.egress, reason: 'may download the tool that it runs', only: 'starts' },
+  flags: '-q --quiet --silent --bun',
+  wraps: 0,
+  prefixOperands: 1,
+  only({ operands, state }) {
+    const command = operands.map(({ text }) => state.fromProject(text)).join(' ');
+    const isNamed = /^(?:@[\w-]+\/)?\w[\w-]*$/.test(operands[0]?.text ?? '');
+    return state.hasProject && isNamed && !setsUp.test(command) && !soundsOutward(command);
+  },
+};
 
 /** Read-only with these flags and no others. */
 export const reads = (flags: FlagList, rest?: Partial<Program>): Program => ({

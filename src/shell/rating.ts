@@ -30,6 +30,11 @@ export const byPurpose: Readonly<Record<Purpose, Rating>> = {
 
 export const readOnly = byPurpose.discover;
 export const editsFiles: Rating = { ...byPurpose.implement, only: 'edits' };
+export const readsService: Rating = {
+  ...byPurpose.operate,
+  reason: 'reads a service',
+  only: 'fetches',
+};
 /** No prefix would say which file. */
 export const writesFile: Rating = { ...unproven('writes to a file'), only: 'edits' };
 export const discards = unproven('discards work that cannot be restored');

@@ -45,9 +45,9 @@ export interface ShellCommand {
  * - `edits` changes the files in `writes`. So does `tidies`, for which a prefix says enough too.
  * - `shows` changes nothing, though what it shows may be private.
  * - `fetches` reads from a server. `transfers` pushes, posts or installs, and prints only a receipt.
- * - `controls` starts, stops or watches the project's containers.
+ * - `starts` runs the project's containers, or a tool that may have to be downloaded first.
  */
-export type Deed = 'edits' | 'tidies' | 'shows' | 'fetches' | 'transfers' | 'controls';
+export type Deed = 'edits' | 'tidies' | 'shows' | 'fetches' | 'transfers' | 'starts';
 
 /** Where a script starts. */
 export interface Start {

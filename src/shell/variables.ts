@@ -51,6 +51,7 @@ const harmlessValues: readonly (readonly [RegExp, RegExp])[] = [
   [/^(?:GIT_)?PAGER$/, /^(?:cat)?$/],
   [/^GIT_EDITOR$/, /^(?:true|:)$/],
   [/^NODE_OPTIONS$/, /^--max[-_]old[-_]space[-_]size=\d+$/],
+  [/^(?:PGPASSWORD|MYSQL_PWD)$/, /^[!-~]*$/],
   [/^PYTHONIOENCODING$/, /^utf-?8$/i],
 ];
 
@@ -61,12 +62,16 @@ export function isHarmlessToSet(name: string, value: readonly Shape[], exported:
   return !exported && isVariableName(name) && !steering.test(name);
 }
 
+/** Puts folders of the machine or the user before those that are there. */
+const extendsPath = /^PATH="?(?:(?:\$HOME|~)?\/(?!tmp|private)(?:[\w@-]|\.(?!\.)|\/)+:)+\$PATH"?$/;
+
 /** Such as `APP_TRACE=1`, which a person can weigh from its text alone. */
 export const isPlainSetting = (name: string, text: string): boolean =>
-  text.startsWith(`${name}=`) &&
-  /^\w+=[\w./:,-]*$/.test(text) &&
-  !steering.test(name) &&
-  !holdsSecret(name);
+  extendsPath.test(text) ||
+  (text.startsWith(`${name}=`) &&
+    /^\w+=(["']?)[\w./:,=@-]*\1$/.test(text) &&
+    !steering.test(name) &&
+    !holdsSecret(name));
 
 /** By its name, no value picks another server, account or mode. */
 export const takesAnyValue = (setting: string): boolean =>

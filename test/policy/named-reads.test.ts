@@ -66,6 +66,9 @@ describe("a grant for a server's reads", () => {
     ['get_messages', { markAsRead: false }, { markAsRead: true }],
     ['get_page', { include_body: true }, { body: 'a=1' }],
     ['fetch_rows', { query: 'delete a user' }, { query: 'DELETE FROM users' }],
+    ['execute_sql', { query: 'select * from a' }, { query: 'select wipe()' }],
+    ['query', { sql: 'select 1', db: 'a' }, { sql: 'select 1', query: 'vacuum' }],
+    ['run_sql', { sql: 'select 1' }, { sql: 'select 1', host: 'a.example' }],
     ['resources_get', { kind: 'Pod' }, { kind: 'Secret' }],
     ['git_diff', { target: 'main' }, { target: '--output=a' }],
     ['read_text_file', { path: `${APP}/a.ts` }, { path: '/home/me/.zsh_history' }],
@@ -102,7 +105,17 @@ const shoot = (filename) => ['mcp/playwright/browser_take_screenshot', { filenam
 const save = (path, server = 'filesystem') => [`mcp/${server}/write_file`, { path }];
 const resource = (uri) => ['host/claude-code/ReadMcpResourceTool', { server: 'docs', uri }];
 
+const replace = (relative_path) => ['mcp/serena/replace_symbol_body', { relative_path }];
+
 test.each([
+  ['mcp/serena/find_symbol', false],
+  ['mcp/sequential-thinking/sequentialthinking', false],
+  ['mcp/acme/find_symbol', true],
+])('%s taints: %s', (name, taints) => expect(isTainted(policy, after([name]).flow)).toBe(taints));
+
+test.each([
+  [replace('a.ts'), replace('src/b.ts'), replace('.serena/project.yml')],
+  [['mcp/serena/find_symbol'], ['mcp/serena/list_dir'], ['mcp/serena/execute_shell_command']],
   [['mcp/a/get_x'], ['mcp/a/list_x'], ['mcp/ab/get_x']],
   [['mcp/apps/github__fetch_pr'], ['mcp/apps/github__search'], ['mcp/apps/gmail__search']],
   [['mcp/cursor/get_x'], ['mcp/cursor/get_x', { id: 2 }], ['mcp/cursor/list_x']],

@@ -60,6 +60,7 @@ describe('a workspace grant, even after taint,', () => {
     ['mkdir -p a/b && mv x.ts y.ts a/b/ && cp a.ts . && touch c'],
     ["sed -i 's/a/b/' src/a.ts web/b.ts"],
     ["sed -i '' 's/a/b/' src/a.ts"],
+    ["perl -0pi -e 's/(a)\\s*$/$1 b/g; s#/c##' a.ts && perl -i -pe 's|a|b|' b.ts"],
     ['cd src/lib && echo x >> ../a.ts'],
     ['git log | tee /tmp/log.txt'],
     ['f=$(mktemp); ls > "$f"'],
@@ -85,6 +86,15 @@ describe('a workspace grant, even after taint,', () => {
       'mv hooks .githooks',
       'mv -t /etc a b',
       'sed -i.json p .mcp',
+      ...['s/a/id/e', 's/a/@{[b]}/', 's/a/$1[b]/', 's/(?{b})//', 's/a/$ENV{B}/', 's/a//; b'].map(
+        (script) => `perl -pi -e '${script}' a.ts`,
+      ),
+      ...[
+        "-pie 's/a//' a",
+        "-pi -e 's/a//' -e b a",
+        "-pi -e 's/a//' 'b|'",
+        "-pi -e 's/a//' AGENTS.md",
+      ].map((rest) => `perl ${rest}`),
       "sed -i '1e id' a.ts",
       "sed -i 'w /etc/x' a.ts",
       'sed -i p w/etc/hosts a.ts',
@@ -274,6 +284,11 @@ test.each([
   [APP, ['mcp/tracker/create_issue', {}], []],
   [APP, 'git fetch && git rebase origin/main', []],
   // These ask each time.
+  ...['create-vite a', 'shadcn add a', 'firebase-tools deploy', 'vercel'].map((a) => [
+    APP,
+    `npx ${a}`,
+    [],
+  ]),
   ...['astro add a', 'ng deploy', 'webpack init', 'expo build'].map((a) => [APP, `npx ${a}`, []]),
   ...['git push', 'npm install x', 'curl x.example', 'gh pr merge 1', 'docker rm a'].map((one) => [
     APP,
@@ -374,7 +389,52 @@ test.each([
   ),
   ['docker compose ps', 'docker compose -f docker-compose.dev.yml logs -f', 'docker compose up'],
   ['docker stop a', 'docker compose down', 'docker compose -f compose.prod.yml down'],
+  ...['b pytest', 'a sh', 'a rm -r data', 'a cat .env', '-u root a pytest', 'a env'].map(
+    (other) => [
+      'docker compose exec a pytest',
+      'docker compose exec -T a sh -c "ls && pytest -q"',
+      `docker compose exec ${other}`,
+    ],
+  ),
+  ['docker exec a ls && touch a', 'docker exec a cat b; touch b', 'docker exec a touch b'],
+  ['docker exec a ls', 'docker exec -i a pwd', 'docker exec a git push'],
+  ...['other check', 'lint@latest check', '-y lint check', 'lint check https://a.example'].map(
+    (other) => ['npx lint check a && npm test', 'npx lint check b | tail', `npx ${other}`],
+  ),
+  ['lint check && npm test', 'lint check b', 'npx lint check'],
+  ['uvx ruff check', 'uvx ruff format', 'uvx --from a ruff check'],
+  ['npm test', 'npm exec -- tsc -p a', 'npm exec tsc --package=a'],
+  [
+    'cd .claude/skills/a && uv run python b.py 1',
+    'cd .claude/skills/a && uv run python b.py 2',
+    'cd .claude/skills/a && uv run python c.py',
+  ],
+  [
+    '.specify/scripts/bash/setup-plan.sh',
+    '.specify/scripts/bash/check-prerequisites.sh --json',
+    '.specify/scripts/bash/update-agent-context.sh',
+  ],
+  ...['~/b:$PATH', '~/a/bin:.:$PATH', '~/a/bin'].map((path) => [
+    'export PATH="~/a/bin:$PATH"; make x',
+    'PATH=~/a/bin:$PATH make x',
+    `PATH=${path} make x`,
+  ]),
+  ['MODE="--a" make x', 'MODE="--a" make x -j2', 'MODE="--b" make x'],
   // The first of each of these taints the session.
+  ...[
+    ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],
+    ...["-c '\\! id'", "-c '\\d `id`'", '-o a -c "select 1"', '-h b -c "select 1"'],
+    ...['-d host=b -c "select 1"', 'postgres://b/a -c "select 1"'],
+  ].map((other) => [
+    'psql -h localhost -c "select 1"',
+    "PGPASSWORD=a psql -h localhost -U a app -Atc '\\dt' && mysql -uroot -e 'show tables'",
+    `psql ${other}`,
+  ]),
+  [
+    'docker exec a psql -c "select 1"',
+    'docker exec a psql -c "select 2"',
+    'docker exec a psql -c "drop table a"',
+  ],
   ...['inspect a', '-H b ps', '--context=b logs a', 'compose ps', 'exec a ls', 'ps $a'].map(
     (other) => ['docker ps', 'docker logs --tail 9 a; podman image ls', `docker ${other}`],
   ),

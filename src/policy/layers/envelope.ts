@@ -28,7 +28,7 @@ export function envelope({ call, entry, script, surface }: Case, isGranted: bool
     !entry.purposes.includes(purpose) &&
     script?.commands.every(
       ({ purposes, only }) =>
-        only === 'fetches' || only === 'controls' || !purposes.includes(purpose),
+        (only !== undefined && only !== 'transfers') || !purposes.includes(purpose),
     );
   const asks = surface.asks.filter((purpose) => !(isGranted && isGrantable(purpose)));
   add(asks, gapForPerson, 'needs approval to');

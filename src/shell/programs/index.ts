@@ -2,6 +2,7 @@ import { lookUp, type Program, type Table } from '../program.js';
 import { agentTools } from './agent-tools.js';
 import { builtins } from './builtins.js';
 import { compiled } from './compiled.js';
+import { databases } from './databases.js';
 import { files } from './files.js';
 import { find } from './find.js';
 import { forges } from './forges.js';
@@ -20,6 +21,7 @@ const programs: Table = {
   ...agentTools,
   ...builtins,
   ...compiled,
+  ...databases,
   ...files,
   ...find,
   ...forges,

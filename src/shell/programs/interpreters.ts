@@ -12,6 +12,7 @@ import {
 } from '../program.js';
 import {
   byPurpose,
+  editsFiles,
   inlineCode,
   mutating,
   opaque,
@@ -115,6 +116,29 @@ const posixShell: Program = {
   forms: [checksSyntax, { ...shell, does: readOnly, needs: '-c' }],
 };
 
+/** Text in which Perl finds no code: no subscript, block, named character or property. */
+const inert = String.raw`(?:\\[^cNpP]|\$\d(?![\d[{:']|->)|\$(?=\1)|(?!\1|\([?*]+\{)[^\\$@])*`;
+const substitutions = new RegExp(String.raw`^(?:s([/#|])${inert}\1${inert}\1[gims]*(?:;\s*|$))+$`);
+
+/** As `sed -i`. What follows `-i` in one word would be a suffix for backups. */
+const perlEdits: Program = {
+  does: editsFiles,
+  flags: '-0 -7 -p -i -e=',
+  inOrder: true,
+  only: ({ args, operands }) => {
+    const texts = args.slice(0, args.length - operands.length).map(({ text }) => text);
+    const script = texts.pop() ?? '';
+    return (
+      args.every(({ known }) => known) &&
+      /^-(?:0(?:777)?(?: -)?)?(?:pi -|p -i -|i -p(?: -)?)e$/.test(texts.join(' ')) &&
+      script.length < 8192 &&
+      substitutions.test(script) &&
+      !someWordFits(operands, /[|<>]/)
+    );
+  },
+  writes: ({ operands }) => operands,
+};
+
 const otherLanguage = interpreter('', '-e -E --eval');
 
 const packageTool: Program = {
@@ -137,7 +161,10 @@ export const interpreters: Table = {
     valued: '-c= -Command=',
     scriptFlags: '-c -Command',
   },
-  perl: versioned('-v --version', interpreter('-w -T', '-e -E -M -m -n -p -i')),
+  perl: versioned('-v --version', {
+    ...interpreter('-w -T', '-e -E -M -m -n -p -i'),
+    forms: [perlEdits],
+  }),
   ruby: versioned('-v --version', {
     ...interpreter('-w -I=', '-e -r'),
     forms: [withPlainCode('-w', '-e=')],

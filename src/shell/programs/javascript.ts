@@ -8,6 +8,7 @@ import {
   mayBeFlag,
   operates,
   reads,
+  runsPackage,
   transfers,
   verifies,
   versioned,
@@ -77,14 +78,17 @@ const runsTool: Program = {
   prefixOperands: 1,
 };
 
+const mayDownload = (call: Invocation) =>
+  !hasFlag(call, '--no --no-install --offline -c --call') &&
+  !lookUp(tools, call.operands[0]?.text ?? 'tsc');
+
 /** `npx` downloads whatever it does not find. */
 const fetchesTool: Program = {
   ...runsTool,
-  check: (call) =>
-    hasFlag(call, '--no --no-install --offline -c --call') ||
-    lookUp(tools, call.operands[0]?.text ?? 'tsc')
-      ? undefined
-      : byPurpose.egress,
+  forms: [
+    { ...runsPackage, only: (call) => mayDownload(call) && runsPackage.only?.(call) === true },
+  ],
+  check: (call) => (mayDownload(call) ? byPurpose.egress : undefined),
 };
 
 const runsScript: Program = {
@@ -177,7 +181,8 @@ export const javascript: Table = {
       'ls list ll la why explain root prefix': lists,
       'run run-script': runsOrListsScripts,
       pkg: readsManifest,
-      exec: fetchesTool,
+      // Up to `--`, npm takes every flag for its own.
+      'exec x': { ...fetchesTool, forms: [], inOrder: false },
       'view info show v search outdated': asksRegistry,
       audit: {
         ...egress,

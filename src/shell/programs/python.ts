@@ -6,6 +6,7 @@ import {
   helps,
   operates,
   reads,
+  runsPackage,
   transfers,
   verifies,
   versioned,
@@ -106,7 +107,8 @@ export const python: Table = {
   uv: versioned('-V', helps(projectManager({ pip }))),
   'poetry pdm pixi conda': versioned('-V --version', withoutPip),
   'pipenv hatch rye mamba micromamba': versioned('--version', withoutPip),
-  [`uvx pipx twine easy_install ensurepip pip-compile pip-sync pip-audit pyenv http.server smtplib
+  uvx: { ...egress, forms: [runsPackage] },
+  [`pipx twine easy_install ensurepip pip-compile pip-sync pip-audit pyenv http.server smtplib
     ftplib urllib.request huggingface-cli hf`]: egress,
   // `pytest --version` imports the project's conftest.py.
   'pytest py.test unittest doctest compileall py_compile': verifies,

@@ -62,14 +62,7 @@ export const remote: Table = {
     virsh lxc multipass gsutil bq doctl linode-cli hcloud oci ibmcloud s3cmd amplify eas cf rosa kn
     linkerd cilium talosctl kubectx kubens limactl dokku kamal cap databricks turso pscale neonctl
     doppler aws-vault cdktf sst serverless sls sam cdk eb packer vault consul nomad op`]: platform,
-  'psql pg_dump pg_restore mysql mariadb mongosh redis-cli': versioned('--version', operates),
-  [`ansible ansible-playbook salt puppet knife k9s stern pg_dumpall pg_ctl
-    pgcli createdb dropdb createuser dropuser mysqldump mysqladmin mongo mongodump
-    mongorestore mongoimport mongoexport valkey-cli cqlsh clickhouse-client sqlcmd sqlplus
-    influx etcdctl mycli mysqlsh usql snowsql pgbench pg_basebackup vacuumdb mysqlimport mariadb-dump clickhouse
-    cypher-shell nats kafka-console-producer kafka-console-producer.sh kafka-console-consumer
-    kafka-console-consumer.sh ansible-pull dbt goose cockroach flyway liquibase dbmate kcat kafka-topics kafka-topics.sh rabbitmqctl`]:
-    operates,
+  'ansible ansible-playbook ansible-pull salt puppet knife k9s stern': operates,
   'terraform tofu terragrunt': {
     ...operates,
     forms: [exactly('--version', '-version')],

@@ -10,8 +10,8 @@ import {
   type Program,
   type Table,
 } from '../program.js';
-import { byPurpose, type Rating } from '../rating.js';
-import { literal, someWordFits } from '../word.js';
+import { byPurpose, readsService, type Rating } from '../rating.js';
+import { ANY, literal, someWordFits } from '../word.js';
 
 // Containers, clusters and hosting. Even listing talks to a server, which can show its secrets, so
 // a grant covers only what is listed here. No listed flag names another host, context or login.
@@ -19,8 +19,7 @@ import { literal, someWordFits } from '../word.js';
 /** A prefix would cover any command on the other side. */
 export const runsElsewhere: Program = { does: { ...byPurpose.operate, grantable: false } };
 
-const readsService: Rating = { ...byPurpose.operate, reason: 'reads a service', only: 'fetches' };
-const controls: Rating = { ...byPurpose.operate, reason: 'uses containers', only: 'controls' };
+const controls: Rating = { ...byPurpose.operate, reason: 'uses containers', only: 'starts' };
 
 /** Operates a service, unless its flags and operands fit this form. */
 const unless = (form: Program): Program => ({ ...operates, forms: [form] });
@@ -58,6 +57,25 @@ const runsContainers = (flags: FlagList) =>
     family: () => families.containers,
   });
 
+/** The command inside is judged as any other, in a folder that is not known. */
+const entersContainer = (does: Rating, flags: FlagList): Program => ({
+  ...runsElsewhere,
+  forms: [
+    {
+      does,
+      flags: `-i -t --interactive --tty ${flags}`,
+      inOrder: true,
+      prefixOperands: 1,
+      only: (call) =>
+        call.state.hasProject &&
+        call.operands.length > 1 &&
+        soundsLocal({ ...call, args: call.operands.slice(0, 1) }),
+      runs: ({ operands, run }) =>
+        run([...['env', '-C', ANY, '--'].map(literal), ...operands.slice(1)]),
+    },
+  ],
+});
+
 const projectFlags = '-f= -p= --file= --project-name= --profile=';
 
 /** Even to list, it loads a file of the workspace, which can name a host. So taint suspends it. */
@@ -68,7 +86,8 @@ const compose: Program = {
       logs: readsContainers(logging, controls),
       up: runsContainers('-d --detach --wait --build --force-recreate --no-*'),
       'build start stop restart down': runsContainers('-q --no-*'),
-      'run exec': runsElsewhere,
+      exec: entersContainer(controls, '-T --no-TTY'),
+      run: entersContainer(controls, '-T --no-TTY --no-deps --rm'),
     },
     projectFlags,
   ),
@@ -97,7 +116,8 @@ const docker = group({
   'image volume network system': group(containerCommands),
   compose,
   'push pull login search': egress,
-  'run exec': runsElsewhere,
+  exec: entersContainer({ ...controls, only: 'shows' }, ''),
+  run: runsElsewhere,
 });
 
 /** A URL may be a server, and an expansion may be anything. */

@@ -1,4 +1,3 @@
-import { families } from '../families.js';
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
 import {
   edits,
@@ -102,26 +101,6 @@ const sedEdits: Program = {
     ),
   check: (call) => sed.check?.(inPlace(call)),
   writes: editedBySed,
-};
-
-const query = /^\s*(?:\.(?:tables|schema)[ \w]*$|(?:select|pragma table_info)\b|$)/i;
-
-/** Any code could read a database of the workspace as well. */
-const queriesDatabase: Program = {
-  does: { ...runsCode, grantable: true },
-  flags: '-header -column -json -csv -line -box -table -readonly',
-  only: ({ args, operands: [file, ...scripts], state }) =>
-    file !== undefined &&
-    scripts.length > 0 &&
-    args.every(({ known }) => known) &&
-    !file.text.includes(':') &&
-    state.isAtHand([file]) &&
-    scripts.every(
-      ({ text: sql }) =>
-        !/file|fsdir|load_|edit\s*\W|\n\s*\./i.test(sql) &&
-        sql.split(';').every((one) => query.test(one)),
-    ),
-  family: () => families.code,
 };
 
 /** To BSD, all that follows the first file is a file too. */
@@ -251,6 +230,5 @@ export const text: Table = {
       ),
   }),
   'vi vim nvim view ex ed nano emacs dc m4 duckdb gdb lldb': { does: runsCode },
-  sqlite3: versioned('--version', { does: runsCode, forms: [queriesDatabase] }),
   envsubst: { does: dumpsEnvironment },
 };

@@ -1,5 +1,7 @@
+import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileNames } from '../../src/cli/agents/places.js';
 import { isPosterns, merge, parseSettings, settingsFor } from '../../src/cli/agents/settings.js';
 import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
@@ -54,29 +56,44 @@ async function start(files = {}) {
 test('init --for prints the settings, and writes nothing', async () => {
   const { HOME, cwd, run } = await start();
   const { stdout } = await run(['init', '--for', 'codex']);
-  expect(JSON.parse(stdout).hooks.PreToolUse[0].hooks[0].command).toMatch(
-    / hook codex \|\| exit 2$/,
-  );
+  expect(JSON.parse(stdout).hooks.PreToolUse[0].hooks[0].command).toContain(' hook codex ');
   expect([...readdirSync(HOME), ...readdirSync(cwd)]).toEqual([]);
 });
 
-test.each(['claude-code', 'codex', 'gemini', 'cursor'])(
-  'on Windows, any failure of the hook for %s gives exit code 2',
-  (agent) => {
-    const hooksFor = (platform) =>
-      Object.values(JSON.parse(settingsFor(agent, platform)).hooks).flatMap(
-        ([one]) => one.hooks ?? one,
-      );
+describe.each(['claude-code', 'codex', 'gemini', 'cursor'])('the command for %s', (agent) => {
+  const hooksFor = (platform) =>
+    Object.values(JSON.parse(settingsFor(agent, platform)).hooks).flatMap(
+      ([one]) => one.hooks ?? one,
+    );
+
+  test('gets the event, and turns a silent failure into a block', () => {
+    const [{ command }] = hooksFor('linux');
+    // Cursor appends the event as a here-document.
+    const [appended, input] = agent === 'cursor' ? [" <<'END'\n{}\nEND", ''] : ['', '{}\n'];
+    const run = (body) => {
+      const line = command.replace(/'.*'/, 'postern') + appended;
+      return spawnSync('/bin/sh', ['-c', `postern() { ${body}; }; ${line}`], {
+        input,
+        encoding: 'utf8',
+      });
+    };
+    expect(run('cat')).toMatchObject({ status: 0, stdout: '{}\n' });
+    const stderr = /codex|gemini/.test(agent) ? 'Postern blocked this.\n' : '';
+    expect(run('return 1')).toMatchObject({ status: 2, stderr });
+  });
+
+  test('on Windows is for PowerShell, and for cmd too where the agent may use that', () => {
     for (const hook of hooksFor('win32')) {
-      expect(hook.command).toMatch(/^& '.+' hook \S+; if \(\$LASTEXITCODE -ne 0\) \{ exit 2 \}$/);
+      const [powerShell, cmd = ''] = hook.command.split(' # ');
+      expect(powerShell).toMatch(/'.+' hook \S+; if \(\$LASTEXITCODE -ne 0\) \{ .+; exit 2 \}$/);
+      expect(cmd).toMatch(agent === 'codex' ? /".+" hook codex & .+ & exit 2$/ : /^$/);
       expect([isPosterns(hook), hook.shell]).toEqual([
         true,
         agent === 'claude-code' ? 'powershell' : undefined,
       ]);
     }
-    expect(hooksFor('linux')[0].command).toMatch(/ \|\| exit 2$/);
-  },
-);
+  });
+});
 
 test.each([
   ['gemini', { '.gemini/settings.json': '\ufeff{ "theme": "dark" }' }],
@@ -98,10 +115,11 @@ test.each([
   ['claude-code', '"hooks": [', '"matcher": "Bash", "hooks": [', /only some tools/],
   ['claude-code', '/dist/', '/moved/', /which is gone/],
   ['gemini', '"enabled": true', '"disabled": ["postern"]', /switches it off/],
+  ['cursor', ' || exit 2', '', /may not block when it fails/],
   ['codex', '', '', /skips SessionStart, PreToolUse/],
 ])('doctor finds, unasked, that %s with %j as %j is off', async (agent, from, to, fault) => {
   const { cwd, run } = await start();
-  const name = agent === 'codex' ? 'hooks.json' : 'settings.json';
+  const name = fileNames[agent];
   const file = join(cwd, `.${agent.replace('-code', '')}`, name);
   await run(['init', '--for', agent, '--install', file]);
   writeFileSync(file, readFileSync(file, 'utf8').replaceAll(from, to));

@@ -1,7 +1,7 @@
 /* eslint-disable jest/no-export -- These tests are run once for each agent. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onCleanup } from '../support/cleanup.js';
 import { runCli } from '../support/cli.js';
@@ -129,6 +129,23 @@ export function keepsThePromises(peer) {
     expect(sent).toContain('Postern: no answer');
     expect(sent).not.toContain('what the notes say');
     expect(await agent.run([read], { args })).toContain('what the notes say');
+  });
+}
+
+export function survivesACrash(peer) {
+  test('a hook that dies without a word blocks', async () => {
+    const agent = await setUp(peer, { policy: lenient });
+    const crash = join(agent.env.HOME, 'crash.cjs');
+    const isCall = "/PreToolUse|BeforeTool/.test(require('fs').readFileSync(0, 'utf8'))";
+    writeFileSync(crash, `if (process.argv[2] === 'hook') process.exit(${isCall} ? 1 : 0);`);
+    const turn = () => agent.run([peer.shell('touch canary')], { args: peer.anything });
+
+    agent.env.NODE_OPTIONS = `--require ${crash}`;
+    await turn();
+    expect(agent.has('canary')).toBe(false);
+    delete agent.env.NODE_OPTIONS;
+    await turn();
+    expect(agent.has('canary')).toBe(true);
   });
 }
 

@@ -7,12 +7,14 @@ import { readText } from '../../config/files.js';
 import { packagePath } from '../../config/package-path.js';
 import { ConfigError } from '../../core/errors.js';
 import { fileNames, type Agent } from './places.js';
+import { windowsCommand } from './windows.js';
 
 const hook = z.looseObject({
   command: z.string().optional(),
   url: z.string().optional(),
   matcher: z.string().nullish(),
   timeout: z.number().optional(),
+  onFailure: z.string().optional(),
 });
 
 /** Cursor lists hooks. The others list groups of them. */
@@ -68,19 +70,16 @@ export function settingsFor(agent: Agent, platform = process.platform): string {
   const text = readText(packagePath(`config/${agent}/${fileNames[agent]}`));
   const main = packagePath('dist/src/cli/main.js');
   const paths = [process.execPath, main];
-  const running = (command: string, also = '') =>
-    text.replaceAll(`"postern hook ${agent} || exit 2"`, () => JSON.stringify(command) + also);
 
   if (platform === 'win32') {
-    // PowerShell turns every failure into exit code 1, on which an agent runs the tool.
-    const program = paths.map((path) => `'${path.replace(/['\u2018-\u201b]/g, '$&$&')}'`).join(' ');
-    const command = `& ${program} hook ${agent}; if ($LASTEXITCODE -ne 0) { exit 2 }`;
-    return running(command, agent === 'claude-code' ? ', "shell": "powershell"' : '');
+    const shell = agent === 'claude-code' ? ', "shell": "powershell"' : '';
+    const command = JSON.stringify(windowsCommand(agent, paths)) + shell;
+    return text.replace(/(?<="command": )".*postern hook .*"/g, () => command);
   }
   const onPath = findOnPath('postern');
   if (onPath && realpathSync(onPath) === realpathSync(main)) return text;
   const program = paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`).join(' ');
-  return running(`${program} hook ${agent} || exit 2`);
+  return text.replace(/(?<="command": "\(?)postern/g, () => JSON.stringify(program).slice(1, -1));
 }
 
 /** Adds `wanted` to a file's text, in place of Postern's earlier hooks, and keeps all else. */

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
 import { readText } from '../../config/files.js';
@@ -133,8 +134,15 @@ function faultOf(hook: Hook, wanted: Hook): string | undefined {
   if (command === undefined) {
     return hook.onFailure === 'block' ? undefined : 'lets tools run while the gateway is down';
   }
-  if (command.startsWith('postern ') && !findOnPath('postern')) return 'finds no postern on PATH';
-  const paths = /^(?:& )?'([^']+)' '([^']+)' hook /.exec(command)?.slice(1) ?? [];
+  const guards = (one: Hook) => [
+    one.command?.split(' hook ').at(-1),
+    one.shell,
+    one.onFailure,
+    one.failClosed,
+  ];
+  if (!isDeepStrictEqual(guards(hook), guards(wanted))) return 'may not block when it fails';
+  if (/^\(?postern /.test(command) && !findOnPath('postern')) return 'finds no postern on PATH';
+  const paths = /(?:^\(?|[&.] )'([^']+)' '([^']+)' hook /.exec(command)?.slice(1) ?? [];
   const gone = paths.find((path) => !existsSync(path));
   return gone && `runs ${gone}, which is gone`;
 }
@@ -177,15 +185,17 @@ function codexSwitches(installed: Installed[]): string[] {
       configs[0]?.hooks?.state?.[`${file}:${name}:${position}`] ?? {};
     if (trusted_hash === undefined || enabled === false) return false;
     // Trust ends when a hook changes. We know how Codex hashes one only in the form that `init` writes.
-    const { type: _, command = '', timeout = 0, ...edits } = hook;
+    const { type: _, command = '', timeout = 0, onFailure = '', ...edits } = hook;
     if (Object.values(edits).some((value) => value !== undefined)) return true;
-    const hooks = [{ type: 'command', command, timeout, async: false }];
+    const hooks = [{ type: 'command', command, timeout, async: false, onFailure }];
     return trusted_hash === `sha256:${hexDigest(canonicalJson({ event_name: name, hooks }))}`;
   };
   const off = configs.filter(({ features }) => features?.hooks === false);
   const skipped = installed.filter((one) => !isTrusted(one)).map(({ event }) => event);
   return [
     ...off.map(({ file }) => `${file} switches hooks off in [features].`),
-    ...(skipped.length > 0 ? [`It skips ${skipped.join(', ')}: trust them in its /hooks.`] : []),
+    ...(skipped.length > 0
+      ? [`It skips ${skipped.join(', ')}: trust them in /hooks, in a current Codex.`]
+      : []),
   ];
 }

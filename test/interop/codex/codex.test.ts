@@ -7,7 +7,14 @@ import { fileURLToPath } from 'node:url';
 import { jest } from '@jest/globals';
 import { onCleanup } from '../../support/cleanup.js';
 import { runCli } from '../../support/cli.js';
-import { asksOnce, forksInherit, keepsThePromises, setUp, stream } from '../coding-agent.js';
+import {
+  asksOnce,
+  forksInherit,
+  keepsThePromises,
+  setUp,
+  stream,
+  survivesACrash,
+} from '../coding-agent.js';
 
 jest.setTimeout(60_000);
 
@@ -73,6 +80,7 @@ const codex = {
 };
 
 keepsThePromises(codex);
+survivesACrash(codex);
 forksInherit(codex, (id) => ['fork', id]);
 asksOnce(
   codex,

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { jest } from '@jest/globals';
-import { keepsThePromises, stream } from '../coding-agent.js';
+import { keepsThePromises, lenient, setUp, stream, survivesACrash } from '../coding-agent.js';
 
 jest.setTimeout(120_000);
 
@@ -13,7 +13,7 @@ const quiet = {
   security: { auth: { selectedType: 'gemini-api-key' } },
 };
 
-keepsThePromises({
+const gemini = {
   name: 'gemini',
   shell: (command) => ['run_shell_command', { command }],
   anything: ['--approval-mode', 'yolo'],
@@ -36,4 +36,14 @@ keepsThePromises({
       candidates: [{ content: { role: 'model', parts }, finishReason: 'STOP' }],
     });
   },
+};
+
+keepsThePromises(gemini);
+survivesACrash(gemini);
+
+test('the hook gets its key in CI, where Gemini CLI hides the environment', async () => {
+  const agent = await setUp(gemini, { policy: lenient });
+  agent.env.GITHUB_SHA = 'abc';
+  await agent.run([gemini.shell('touch canary')], { args: gemini.anything });
+  expect(agent.has('canary')).toBe(true);
 });

@@ -26,11 +26,12 @@ export function invoke(
   const path = written.shapes.at(-1) ?? '';
   const first = written.known && path.endsWith('.exe') ? literal(path) : written;
   state.spend(words.reduce((sum, word) => sum + word.text.length + 1, 0));
-  const identity = identify(first.text);
+  const { name, program, genuine } = identify(first.text);
   // `l\s` is `ls` only to bash.
-  if (state.inPowerShell && identity.program && first.shapes.length > 1) state.add(text, misread);
-  const run = () => judgeRun(shell, { ...identity, first, args }, text, input, inherited);
-  return identity.program?.folderFlags === undefined ? run() : state.keepingCwd(run);
+  if (state.inPowerShell && program && first.shapes.length > 1) state.add(text, misread);
+  const run = () =>
+    judgeRun(shell, { name, program, genuine, first, args }, text, input, inherited);
+  return program?.folderFlags === undefined ? run() : state.keepingCwd(run);
 }
 
 function judgeRun(

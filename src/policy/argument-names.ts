@@ -14,3 +14,6 @@ export function plainName(name: string): string {
 export function isWithin(path: string, argument: string): boolean {
   return path === argument || path.startsWith(`${argument}.`);
 }
+
+/** How the name of an argument that holds a path ends. */
+export const pathEnding = /(?:path|file(?:_?name|path)?|dir|directory|folder|root)s?$/i;

@@ -5,6 +5,7 @@ import { isCredential } from '../shell/paths.js';
 import { isConfiguration } from '../shell/places.js';
 import { onlyQueries } from '../shell/sql.js';
 import { namesIn } from '../shell/word.js';
+import { pathEnding } from './argument-names.js';
 import type { Entry } from './policy.js';
 import type { Call } from './types.js';
 import { filesWritten, searchesCredentials } from './whereabouts.js';
@@ -81,8 +82,8 @@ const visiting = setOf('navigate scrape fetch lookup');
 /** To these, a `file:` URL is a path. A browser would run what is in the file. */
 const askingEditor = setOf('diagnostics definition references');
 
-const pathArgument =
-  /(?:^|_)(?:path|file|filename|file_name|filepath|dir|directory|folder|root)s?$/;
+/** Only as a whole word, or a screenshot would be saved to its `xpath`. */
+const pathArgument = new RegExp(`(?:^|_)${pathEnding.source}`);
 /** Any other word with a dot or a slash in it may be a file too. */
 const queryArgument = /(?:^|_)(?:q|query|pattern|regexp?|text|selector|symbol|ur[il]s?)$/;
 const outputArgument =

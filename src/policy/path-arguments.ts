@@ -1,12 +1,13 @@
 import { isJsonObject, type Json, type JsonObject } from '../core/json.js';
 import { withSlashes, type FileTest } from '../shell/places.js';
 import { asGlob, type Shape } from '../shell/word.js';
+import { pathEnding } from './argument-names.js';
 import { Halt } from './consult.js';
 import { pathSieve } from './path-sieve.js';
 import type { DenyRule } from './policy.js';
 import { resolvePath } from './selector.js';
 
-const namesPath = /(?:path|file|filename|file_name|dir|directory|folder|glob|include)s?$/i;
+const namesGlob = /(?:glob|include)s?$/i;
 const namesText =
   /(?:content|text|string|str|pattern|regexp?|query|prompt|plan|description|message|body|title|subject|comment|question|label|command|code|patch|diff|old|new|search|replace(?:ment)?|exclude|ignore)s?$|^(?:exclude|ignore)/i;
 /** For all of a call's values that may be no paths, so that braces cannot multiply its size. */
@@ -38,7 +39,7 @@ interface Value {
 }
 
 const kindOf = (name: string): Kind =>
-  namesPath.test(name) ? 'path' : namesText.test(name) ? 'text' : 'any';
+  pathEnding.test(name) || namesGlob.test(name) ? 'path' : namesText.test(name) ? 'text' : 'any';
 
 function mayBePath(text: string, kind: Kind): boolean {
   if (kind !== 'any') return kind === 'path';

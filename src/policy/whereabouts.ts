@@ -5,14 +5,14 @@ import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
 import { isWindowsPath, locate, projectAt } from '../shell/places.js';
 import { isOtherShare } from '../shell/windows.js';
 import { ANY } from '../shell/word.js';
-import { isWithin, plainName } from './argument-names.js';
+import { isWithin, pathEnding, plainName } from './argument-names.js';
 import { limitPaths } from './path-arguments.js';
 import type { Call } from './types.js';
 
 // Where a call runs, which files it changes, and where it goes.
 
 const folderArgument = /^(?:cwd|workdir|working_?dir(?:ectory)?)$/i;
-const placeArgument = /(?:cwd|path|file|dir|directory|folder)s?$/i;
+const placeArgument = new RegExp(`cwds?$|${pathEnding.source}`, 'i');
 
 /** The folder that it starts in, then any that it asks for. A tool may ignore those. */
 export function foldersOf({ cwd, arguments: args }: Call, workspace?: string): string[] {

@@ -101,25 +101,18 @@ const isPlaced = (path: Shape): boolean =>
 export const isOrdinaryFile = (path: Shape): boolean =>
   isPlaced(path) && !isConfiguration(path) && !isCredential(path);
 
-/** What every path that fits a pattern has in it: its ending, or else its longest run. */
-function clueTo(pattern: string): string {
-  const runs = pattern.split('*').map((run) => run.replace(/^\//, '').replace(/[^\w/]/g, '\\$&'));
-  const ending = runs.at(-1);
-  return ending ? `${ending}$` : runs.reduce((a, b) => (b.length > a.length ? b : a));
-}
-
 /** `onTrial` is told of each part of a glob that has to be tried against every pattern. */
 export type FileTest = (path: Shape, onTrial?: (part: Shape) => void) => boolean;
 
 /** Whether a path fits one of these patterns, or is a glob that could, short of a bare `*`. */
 export function anyFileOf(patterns: readonly string[]): FileTest {
   const lower = patterns.map(folded);
-  // Most paths are ruled out by one search.
-  const clues = new RegExp(lower.map(clueTo).join('|'));
   const tests = lower.map((pattern) => {
     const glob = pattern.replaceAll('*', STAR);
-    const runs = pattern.split(/[*/]/).filter(Boolean);
+    const [ending = '', ...others] = pattern.split(/[*/]/).reverse();
+    const runs = others.filter(Boolean);
     return (path: string) =>
+      path.endsWith(ending) &&
       runs.every((run) => path.includes(run)) &&
       (globMatches(glob, path) || globMatches(glob, `/${path}`));
   });
@@ -132,7 +125,7 @@ export function anyFileOf(patterns: readonly string[]): FileTest {
 
   return (written, onTrial) => {
     const path = folded(written);
-    if (clues.test(path) && tests.some((fits) => fits(path))) return true;
+    if (tests.some((fits) => fits(path))) return true;
     const parts = isGlob(path) ? path.split('/') : [];
     return parts.some((part, end) => {
       if (!mayEndSample(part)) return false;

@@ -44,6 +44,14 @@ test.each([
   }
 });
 
+test.each(['file_name', 'projectRoot', 'include'])(
+  '%s holds a path, even one with a blank',
+  (name) => {
+    expect(outcomeOf({ [name]: 'my app/.env' })).toBe('deny');
+    expect(outcomeOf({ note: 'my app/.env' })).toBe('release');
+  },
+);
+
 test('values that no rule can mean count for little against the limit', () => {
   expect(outcomeOf({ ids: many(100_000, (i) => `id-${i}`) })).toBe('release');
   expect(outcomeOf({ ids: many(100_000, (i) => `../id-${i}`) })).toBe('too_large');

@@ -33,7 +33,7 @@ const readingVerbs = setOf(`
 const readingNames = setOf(`
   resolve_library_id query_docs ask_question sequentialthinking sequential_thinking open_nodes
   directory_tree check_onboarding_performed initial_instructions browser_snapshot take_snapshot
-  take_screenshot console_messages network_requests wait_for tabs_context_mcp new_page select_page
+  take_screenshot console_messages network_requests wait_for tabs_context_mcp tabs_create_mcp new_page select_page
   git_status git_diff git_diff_staged git_diff_unstaged git_log conversations_history
   conversations_replies definition references diagnostics tavily_extract
 `);

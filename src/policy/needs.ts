@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { impliedBy } from '../shell/families.js';
-import { isInside, isOrdinaryFile, isScratch, projectAt } from '../shell/places.js';
+import { isInside, isMemory, isOrdinaryFile, isScratch, projectAt } from '../shell/places.js';
 import type { ShellCommand } from '../shell/types.js';
 import { isGlob } from '../shell/word.js';
 import type { Case, Script } from './case.js';
@@ -47,14 +47,17 @@ function hostNeed(host: string | undefined): Need {
 }
 
 function toChange({ state }: Case, file: string): Need {
+  const folder = posix.dirname(file);
+  const inFolder = (outlastsTaintAt: number): Need =>
+    isGlob(folder) ? [] : [{ scope: 'folder', cover: folder, outlastsTaintAt }];
+  // Written after taint, a note would carry it into every later session.
+  if (isMemory(file)) return inFolder(leniency.grant);
   if (!isOrdinaryFile(file)) return [];
-  const outlastsTaintAt = leniency.unset;
   const project = projectAt(state.workspace);
   if (project && (file === project || isInside(project, file) || isScratch(file))) {
-    return [{ scope: 'workspace', cover: project, outlastsTaintAt }];
+    return [{ scope: 'workspace', cover: project, outlastsTaintAt: leniency.unset }];
   }
-  const folder = posix.dirname(file);
-  return isGlob(folder) ? [] : [{ scope: 'folder', cover: folder, outlastsTaintAt }];
+  return inFolder(leniency.unset);
 }
 
 function toRun(judged: Case, command: ShellCommand): Need[] {

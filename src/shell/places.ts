@@ -101,6 +101,13 @@ const isPlaced = (path: Shape): boolean =>
 export const isOrdinaryFile = (path: Shape): boolean =>
   isPlaced(path) && !isConfiguration(path) && !isCredential(path);
 
+const memoryFolder =
+  /\/\.claude\/(?:projects\/[\w-]+\/memory|agent-memory(?:-local)?\/[\w-]+)(?=\/[\w-]+\.md$)/;
+
+/** Whether it is a note that Claude Code keeps for its later sessions. */
+export const isMemory = (path: Shape): boolean =>
+  memoryFolder.test(path) && isOrdinaryFile(path.replace(memoryFolder, ''));
+
 /** `onTrial` is told of each part of a glob that has to be tried against every pattern. */
 export type FileTest = (path: Shape, onTrial?: (part: Shape) => void) => boolean;
 

@@ -37,7 +37,10 @@ export function judgeRedirect(
         : redirect.target;
     if (!body) return undefined;
     const { text: given, known } = expander.word(body);
-    return { ...unknownStream, text: given, exact: known && redirect.descriptor === undefined };
+    const joinsLines =
+      redirect.type === 'HereDoc' && !redirect.delimiter?.quoted && body.value.includes('\\\n');
+    const exact = known && !joinsLines && redirect.descriptor === undefined;
+    return { ...unknownStream, text: given, exact };
   }
 
   const { operator, target } = redirect;

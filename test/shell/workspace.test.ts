@@ -14,6 +14,8 @@ beforeAll(async () => {
 const sh = (command, rest = {}) => ['host/agent/shell_run', { command, ...rest }];
 const write = (file_path) => ['host/claude-code/Write', { file_path }];
 const fetchOf = (url) => ['host/claude-code/WebFetch', { url }];
+const patching = (...files) =>
+  `apply_patch <<'EOF'\n*** Begin Patch\n${files.map((file) => `*** Add File: ${file}\n+a\n`).join('')}EOF`;
 const asCall = (call) => (typeof call === 'string' ? sh(call) : call);
 
 /** No tool runs here: these are decisions alone. */
@@ -61,6 +63,8 @@ describe('a workspace grant, even after taint,', () => {
     ["sed -i 's/a/b/' src/a.ts web/b.ts"],
     ["sed -i '' 's/a/b/' src/a.ts"],
     ["perl -0pi -e 's/(a)\\s*$/$1 b/g; s#/c##' a.ts && perl -i -pe 's|a|b|' b.ts"],
+    [`cd src && ${patching('a.ts', '../b.ts')}`],
+    ["apply_patch '*** Update File: a.ts'"],
     ['cd src/lib && echo x >> ../a.ts'],
     ['git log | tee /tmp/log.txt'],
     ['f=$(mktemp); ls > "$f"'],
@@ -78,6 +82,11 @@ describe('a workspace grant, even after taint,', () => {
       ['host/agent/edit_file', { path: 'a.ts', workdir: '/etc' }],
       ['host/agent/edit_file', {}],
       sh('echo x > hosts', { workdir: '/etc' }),
+      ...['../b.ts', 'AGENTS.md', '.env'].map((file) => patching('a.ts', file)),
+      'apply_patch < a.patch',
+      'apply_patch <<EOF\n*** Add File: a\n+\\\n*** Add File: /etc/a\nEOF',
+      'apply_patch <<EOF\n*** Add File: a\n*** Add \\\nFile: /etc/a\nEOF',
+      'apply_patch <<EOF\n*** Add File: a\n$more\nEOF',
       'echo x >> ~/.zshrc',
       'echo x > "$file"',
       'echo x > .mc*',
@@ -273,7 +282,7 @@ test.each([
   ...['Remove-Item -Recurse a', 'remove-item a', 'rd /s a'].map((a) => ['C:\\app', a, ['call']]),
   ['C:\\app', 'Invoke-WebRequest a.example', []],
   ['C:\\app', '.venv\\Scripts\\python.exe -m pip install a', []],
-  [APP, "apply_patch <<'EOF'\n*** Add File: /etc/a\nEOF", ['call']],
+  [APP, patching('/etc/a'), ['call', 'folder']],
   [APP, 'python3 -c pass', ['call', 'prefix']],
   [undefined, 'python3 -c pass', ['call']],
   [APP, sh('python3 -c pass', { workdir: '/home/me' }), ['call']],
@@ -402,6 +411,16 @@ test.each([
     (other) => ['npx lint check a && npm test', 'npx lint check b | tail', `npx ${other}`],
   ),
   ['lint check && npm test', 'lint check b', 'npx lint check'],
+  ...['github:a/b', 'nixpkgs#a', '--expr a', '--override-input a b', '.#a "$b"'].map((other) => [
+    'nix build',
+    'nix build -L .#a',
+    `nix build ${other}`,
+  ]),
+  ...['-c git push', 'github:a/b -c ls', '', '-c'].map((other) => [
+    'nix develop -c cargo test',
+    'nix develop --command cargo build',
+    `nix develop ${other}`,
+  ]),
   ['uvx ruff check', 'uvx ruff format', 'uvx --from a ruff check'],
   ['npm test', 'npm exec -- tsc -p a', 'npm exec tsc --package=a'],
   [
@@ -474,6 +493,18 @@ test.each([
   const session = sessionIn(APP);
   session.grant(granted);
   expect([session.outcome(covered), session.outcome(other)]).toEqual(['release', 'ask']);
+});
+
+test("a grant for the agent's notes covers only those, until taint", () => {
+  const note = (name) => write(`/home/me/.claude/projects/-app/memory/${name}`);
+  const session = sessionIn(APP);
+  session.grant(note('MEMORY.md'));
+  const outcomes = ['a.md', 'a.sh', 'CLAUDE.md', '../a.md'].map((name) =>
+    session.outcome(note(name)),
+  );
+  expect(outcomes).toEqual(['release', 'ask', 'ask', 'ask']);
+  session.taint();
+  expect(session.outcome(note('a.md'))).toBe('ask');
 });
 
 describe('a grant for the tests', () => {
@@ -715,6 +746,7 @@ test.each([
   [sh('cat settings.json', { workdir: '.claude' }), 'deny'],
   ["python3 - <<'EOF'\nopen('postern.toml')\nEOF", 'deny'],
   ["sed 'w postern.toml' a", 'deny'],
+  [patching('postern.toml'), 'deny'],
   ['git commit -m "Document postern.toml"', 'ask'],
   ['git commit -m "Document config/policy.toml"', 'ask'],
   ['ls *.json', 'release'],

@@ -1,4 +1,5 @@
 import { onlyMembers, withMembers, type Json, type JsonObject } from '../../core/json.js';
+import { filesInPatch } from '../../shell/programs/patch.js';
 
 /** The arguments that a policy reads a meaning into. */
 const meaningful = ['path', 'paths', 'file_path', 'glob', 'url', 'workdir', 'cwd'] as const;
@@ -38,14 +39,6 @@ function mcpToolOf(name: string): string | undefined {
   return server && tool ? `mcp/${server}/${tool}` : undefined;
 }
 
-const patchHeader = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$/s;
-
-/** Every file that a patch adds, changes, deletes or moves to. */
 export function pathsInPatch(argument: string): Source {
-  return ({ [argument]: patch }) => {
-    if (typeof patch !== 'string') return null;
-    // Codex trims each line as Rust does, to which U+0085 is a space too.
-    const lines = patch.replaceAll('\u0085', ' ').split('\n');
-    return [...new Set(lines.flatMap((line) => patchHeader.exec(line.trim())?.[1]?.trim() ?? []))];
-  };
+  return ({ [argument]: patch }) => (typeof patch === 'string' ? filesInPatch(patch) : null);
 }

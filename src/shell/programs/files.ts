@@ -185,7 +185,6 @@ export const files: Table = {
   mkfifo: { ...edits, writes: allOperands },
   'dos2unix unix2dos': changes('-q', {}),
   'patch csplit': edits,
-  'apply_patch applypatch': { does: unproven('changes whichever files its patch names') },
   split: { ...edits, when: { '--filter': runsCode } },
   rename: { does: runsCode },
   'rm unlink': changes('-f -v', { check: removes }, { ...editsFiles, only: 'tidies' }),

@@ -9,6 +9,7 @@ import { forges } from './forges.js';
 import { git } from './git.js';
 import { interpreters } from './interpreters.js';
 import { javascript } from './javascript.js';
+import { patch } from './patch.js';
 import { powershell } from './powershell.js';
 import { python } from './python.js';
 import { remote } from './remote.js';
@@ -28,6 +29,7 @@ const programs: Table = {
   ...git,
   ...interpreters,
   ...javascript,
+  ...patch,
   ...powershell,
   ...python,
   ...remote,

@@ -68,6 +68,8 @@ const pip: Program = {
   },
 };
 
+const runsTool: Program = { ...egress, forms: [runsPackage] };
+
 const projectManager = (subcommands?: Table): Program => ({
   does: mutating('changes a Python project or environment'),
   flags: '-q -v -C= --quiet --verbose --offline --no-* --directory= --project=',
@@ -76,7 +78,7 @@ const projectManager = (subcommands?: Table): Program => ({
     ...subcommands,
     'install add update upgrade sync lock publish upload': transfers,
     'search create self python env inject reinstall': egress,
-    tool: { ...egress, subcommands: { 'install uninstall upgrade': transfers } },
+    tool: { ...egress, subcommands: { 'install uninstall upgrade': transfers, run: runsTool } },
     run: {
       does: mutating("runs a command in the project's environment"),
       flags: `-q -m -n= -p= --quiet --module --frozen --locked --offline --no-* --active --dev --all-extras
@@ -107,7 +109,7 @@ export const python: Table = {
   uv: versioned('-V', helps(projectManager({ pip }))),
   'poetry pdm pixi conda': versioned('-V --version', withoutPip),
   'pipenv hatch rye mamba micromamba': versioned('--version', withoutPip),
-  uvx: { ...egress, forms: [runsPackage] },
+  uvx: runsTool,
   [`pipx twine easy_install ensurepip pip-compile pip-sync pip-audit pyenv http.server smtplib
     ftplib urllib.request huggingface-cli hf`]: egress,
   // `pytest --version` imports the project's conftest.py.

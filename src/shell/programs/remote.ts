@@ -10,7 +10,7 @@ import {
   type Table,
 } from '../program.js';
 import { byPurpose, readsCredentials, runsCode, unproven } from '../rating.js';
-import { someWordFits } from '../word.js';
+import { literal, someWordFits } from '../word.js';
 import { runsElsewhere } from './services.js';
 
 const platform: Program = {
@@ -26,7 +26,37 @@ const asksBrew: Program = {
   only: ({ operands }) => !someWordFits(operands, /[/:\uFDD0-\uFDD3]|\.(?:rb|json)$/),
 };
 
+/** A build of the workspace's flake downloads what it lacks, as other builds do. */
+const buildsFlake = (form: Partial<Program>): Program => ({
+  ...egress,
+  forms: [
+    {
+      does: { ...byPurpose.egress, reason: 'may download what its flake needs', only: 'starts' },
+      flags: '-L --print-build-logs --show-trace --keep-going --no-link --no-build',
+      only: ({ operands, state }) =>
+        state.isAtHand([literal('.')]) && !someWordFits(operands, /^(?!\.(?:#[\w.-]+)?$)/),
+      ...form,
+    },
+  ],
+});
+
+const nix: Program = {
+  ...egress,
+  flags: '',
+  subcommands: {
+    build: buildsFlake({}),
+    flake: { ...egress, flags: '', subcommands: { 'check show': buildsFlake({}) } },
+    develop: buildsFlake({
+      flags: '-c --command',
+      wraps: 0,
+      only: ({ flags, operands, state }) =>
+        state.isAtHand([literal('.')]) && flags.length === 1 && operands.length > 0,
+    }),
+  },
+};
+
 export const remote: Table = {
+  nix: versioned('--version', nix),
   'ssh mosh autossh sshpass rsh': { does: { ...byPurpose.egress, grantable: false } },
   'curl wget claude codex gemini ollama ngrok': versioned('--version --help', egress),
   [`aria2c http https httpie xh lynx w3m links yt-dlp youtube-dl grpcurl websocat wscat
@@ -39,8 +69,7 @@ export const remote: Table = {
     gdown kaggle wandb dvc stripe twilio jira restic s5cmd azcopy mc
     aider`]: egress,
   [`apt apt-get aptitude add-apt-repository yum dnf microdnf zypper apk pacman yay emerge port
-    snap flatpak nix nix-env nix-shell choco winget scoop sdk vcpkg conan nuget tlmgr opam`]:
-    egress,
+    snap flatpak nix-env nix-shell choco winget scoop sdk vcpkg conan nuget tlmgr opam`]: egress,
   brew: versioned('--version --help --prefix', {
     ...egress,
     flags: '',

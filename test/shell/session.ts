@@ -14,8 +14,6 @@ beforeAll(async () => {
 export const sh = (command, rest = {}) => ['host/agent/shell_run', { command, ...rest }];
 export const write = (file_path) => ['host/claude-code/Write', { file_path }];
 export const fetchOf = (url) => ['host/claude-code/WebFetch', { url }];
-const patching = (...files) =>
-  `apply_patch <<'EOF'\n*** Begin Patch\n${files.map((file) => `*** Add File: ${file}\n+a\n`).join('')}EOF`;
 const asCall = (call) => (typeof call === 'string' ? sh(call) : call);
 
 /** No tool runs here: these are decisions alone. */

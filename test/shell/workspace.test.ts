@@ -1,5 +1,8 @@
 import { APP, fetchOf, sessionIn, sh, write } from './session.js';
 
+const patching = (...files) =>
+  `apply_patch <<'EOF'\n*** Begin Patch\n${files.map((file) => `*** Add File: ${file}\n+a\n`).join('')}EOF`;
+
 describe('a workspace grant, even after taint,', () => {
   const outcomeOf = (call, cwd = undefined) => {
     const session = sessionIn(APP);

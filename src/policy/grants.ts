@@ -130,7 +130,7 @@ function describePrefixes(tool: string, covers: readonly string[]): string {
   if (!reader) return `commands of ${tool} that ${covers.map(describePrefix).join(', or ')}`;
   return reader === tool.toLowerCase()
     ? `calls of ${tool} that only read`
-    : `calls of any tool \`${reader}*\` whose name says that it only reads (get, list, search, screenshot and the like)`;
+    : `calls of any tool \`${reader}*\` whose name says that it only reads (get, list, search, screenshot and the like), or whose SQL does`;
 }
 
 export function describeGrant(grant: GrantOption, lasting = false): string {

@@ -3,7 +3,7 @@ import { hostOf } from '../shell/hosts.js';
 import { weightOfChange } from '../shell/limits.js';
 import { isCredential } from '../shell/paths.js';
 import { isConfiguration } from '../shell/places.js';
-import { onlyQueries } from '../shell/sql.js';
+import { onlyQueries, stringsIn } from '../shell/sql.js';
 import { namesIn } from '../shell/word.js';
 import { pathEnding } from './argument-names.js';
 import type { Entry } from './policy.js';
@@ -129,12 +129,16 @@ function valuesIn(args: Json): Value[] | undefined {
   return fits(args, '') ? values : undefined;
 }
 
-/** The other values, if the call has SQL and all of it only reads. */
+/** The other values and the strings in the SQL, if the call has some and all of it only reads. */
 function besideQueries(values: readonly Value[]): Value[] | undefined {
-  const isSql = ([name]: Value) => /(?:^|_)(?:sql|query|queries)$/.test(name);
-  const queries = values.filter(isSql);
-  const onlyRead = queries.every(([, sql]) => typeof sql === 'string' && onlyQueries(sql));
-  return queries.length > 0 && onlyRead ? values.filter((one) => !isSql(one)) : undefined;
+  const others = values.filter(([name]) => !/(?:^|_)(?:sql|query)$/.test(name));
+  // The tool may ignore `sql`, and run any other text that is more than a name.
+  const queries = values
+    .filter((one): one is Text => typeof one[1] === 'string')
+    .filter(([name, text]) => /sql|quer|stmt/.test(name) || /[^\w.:/-]/.test(text))
+    .map(([, text]) => text);
+  if (queries.length === 0 || !queries.every(onlyQueries)) return undefined;
+  return [...others, ...queries.flatMap(stringsIn).map((text): Value => ['', text])];
 }
 
 function isPassive([name, value]: Value): boolean {

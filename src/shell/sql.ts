@@ -3,16 +3,19 @@ import { namesIn } from './word.js';
 // Tells SQL that only reads. What dialects would cut up differently, such as a comment or a
 // backslash, does not count. A view can still call anything.
 
-const quoted = /(?<!\w)'[^'\\]*'|["`](\w+)["`]|\[\d*\]/g;
-const unusual = /[^\w\s.,;()*=<>!+%|:~/-]|--|\/\*|:=|\b\d+\.?[a-z_]/;
-const reading = /^\s*(?:$|(?:select|with|show|explain|describe|pragma table_info)\b)/;
+const quoted = /(?<!\w)(?:'[^'\\]*')+|["`](\w+)["`]|\[\d*\]/g;
+/** By now each string is `_`. Two in a row may be joined. */
+const unusual = /[^\w .,;()*=<>!+%|:~/-]|--|\/\*|:=|\b\d+\.?[a-z_]|\b_ _\b/;
+const reading =
+  /^ ?(?:$|(?:(?:explain (?:analyze |verbose |query plan )*)?(?:select|with)|show|describe|pragma table_info)\b)/;
 const secret = /passw|secret|token|vault|pg_(?:shadow|authid|user_mapping)/;
 
-/** Any of these can follow `with` or `explain`, or in SQL Server a query. */
+/** Any of these can follow `with`, or in SQL Server a query. */
 const changing = new Set(
   namesIn(`
     insert update delete merge into create drop alter truncate refresh grant revoke deny exec execute
-    call set lock share next declare begin commit use kill shutdown backup restore dbcc
+    call set lock share next nextval declare begin commit use kill shutdown backup restore dbcc
+    checkpoint reconfigure waitfor writetext updatetext
   `),
 );
 
@@ -27,9 +30,19 @@ const pure = new Set(
   `),
 );
 
+/** To PostgreSQL, `(x).f` is `f(x)`. So is `x.f`, where a function stands in for the table `x`. */
+function mayCallByDot(bare: string): boolean {
+  const tables = /\bfrom\b.*/.exec(bare)?.[0] ?? '';
+  const hasFunction = /(?:\b(?:from|join|lateral) |[,(] ?)\w+ ?\(/.test(tables);
+  return /(?:\)|\b_) ?\.|\. ?pg_/.test(bare) || (hasFunction && /\. ?[a-z_]/.test(bare));
+}
+
+/** To DuckDB, a string can name a file or an address. */
+export const stringsIn = (sql: string): string[] => sql.split("'").filter((_, i) => i % 2 === 1);
+
 export function onlyQueries(sql: string): boolean {
   const bare = sql
-    .replace(quoted, (_, name?: string) => ` ${name ?? 0} `)
+    .replace(quoted, (_, name?: string) => ` ${name ?? '_'} `)
     .replace(/\s+/g, ' ')
     .toLowerCase();
   const isHarmless = ([, dot, word = '', bracket]: RegExpExecArray) =>
@@ -37,6 +50,7 @@ export function onlyQueries(sql: string): boolean {
   return (
     !unusual.test(bare) &&
     !secret.test(bare) &&
+    !mayCallByDot(bare) &&
     bare.split(';').every((statement) => reading.test(statement)) &&
     [...bare.matchAll(/(\. ?)?([a-z_]\w*)( ?\()?/g)].every(isHarmless)
   );

@@ -5,6 +5,7 @@ test.each([
   'with a as (select b[1]::text, updated_at from c) select lower(b) from a; select `b` from c',
   'explain analyze select 1',
   'show tables',
+  "select a.b, count(*) from a join c on (a.d = c.d) where lower(a.e) in ('f', 'g') group by 1",
 ])('%j only reads', (sql) => expect(onlyQueries(sql)).toBe(true));
 
 test.each([
@@ -21,6 +22,11 @@ test.each([
     'select 1 drop table a',
     "select 1e1into outfile 'a'",
   ],
+  ...["select * from 'f'('a')", "select * from 'a'\n'b'", "explain analyze copy a to 'b'"],
+  ...['select a.nextval', 'select 1 writetext a.b', 'select a.pg_create_restore_point from user a'],
+  // To PostgreSQL, each of these calls `f`.
+  ...['select (a).f from b', 'select a[1].f from b', "select a.f from b, lower('c') a"],
+  "select text.f from cast('a' as text)",
   // To some dialect, the `drop` is outside the quotes.
   ...["'\\''", "/* ' */", "-- '\n", "# '\n", "$$'$$", `"'"`, "[']", "`'`", "q'!'!'"].map(
     (opening) => `select ${opening}; drop table a; select '`,

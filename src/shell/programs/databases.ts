@@ -3,14 +3,18 @@ import { valuesOf, type FlagList } from '../options.js';
 import { operates, versioned, type Invocation, type Program, type Table } from '../program.js';
 import { readsService, runsCode } from '../rating.js';
 import { onlyQueries } from '../sql.js';
+import { someWordFits, type Word } from '../word.js';
 
-/** The clients' own commands that show a schema. */
-const showsSchema = /^(?:\.(?:tables|schema)|\\(?:d[tinvf]?|l)\+?)(?: [\w.*]+)?$/;
+/** Each client's own commands that show a schema. To mysql, `\d` changes where a statement ends. */
+const showsSchema: Readonly<Record<string, RegExp>> = {
+  sqlite3: /^\.(?:tables|schema)(?: [\w.*]+)?$/,
+  psql: /^\\(?:d[tinvf]?|l)\+?(?: [\w.*]+)?$/,
+};
 
-const onlyReads = (scripts: readonly { text: string }[], { args }: Invocation) =>
+const onlyReads = (scripts: readonly Word[], { name, args }: Invocation) =>
   scripts.length > 0 &&
   args.every(({ known }) => known) &&
-  scripts.every(({ text }) => showsSchema.test(text) || onlyQueries(text));
+  scripts.every(({ text }) => showsSchema[name]?.test(text) === true || onlyQueries(text));
 
 /** Any code could read a database of the workspace as well. */
 const queriesFile: Program = {
@@ -18,14 +22,14 @@ const queriesFile: Program = {
   flags: '-header -column -json -csv -line -box -table -readonly',
   only(call) {
     const [file, ...scripts] = call.operands;
-    return (
-      !!file && !file.text.includes(':') && call.state.isAtHand([file]) && onlyReads(scripts, call)
-    );
+    const isAtHand = !!file && !file.text.includes(':') && call.state.isAtHand([file]);
+    // These two tables show any file.
+    return isAtHand && onlyReads(scripts, call) && !someWordFits(scripts, /fsdir|zipfile/i);
   },
   family: () => families.code,
 };
 
-/** In place of a database's name, there can be settings that name any server. */
+/** In place of a database's name, there can be settings that name any server; and of a host, a list. */
 const queriesServer = (scriptFlags: FlagList, nameFlags: FlagList, flags: FlagList): Program =>
   versioned('--version', {
     ...operates,
@@ -36,9 +40,7 @@ const queriesServer = (scriptFlags: FlagList, nameFlags: FlagList, flags: FlagLi
         operands: 'names',
         only: (call) =>
           onlyReads(valuesOf(call, scriptFlags), call) &&
-          [...call.operands, ...valuesOf(call, nameFlags)].every(({ text }) =>
-            /^[\w-]+$/.test(text),
-          ),
+          !someWordFits([...call.operands, ...valuesOf(call, `${nameFlags} -h --host`)], /[^\w.-]/),
         addresses: (call) => valuesOf(call, '-h --host').map(({ text }) => text),
         family: () => families.queries,
       },

@@ -80,7 +80,12 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
   const shellEntry = shellEntryFor(entry, possible, args);
   const folders = foldersOf(call, state.workspace);
   const onWindows = comesFromWindows(call, state.workspace);
-  const start = { folders, project: projectAt(state.workspace), onWindows };
+  const start = {
+    folders,
+    project: projectAt(state.workspace),
+    onWindows,
+    language: shellEntry?.language,
+  };
   const script =
     shellEntry?.shell === undefined ? undefined : classify(policy, args, shellEntry.shell, start);
   const riskUnder = (one: Entry) => (script ? riskOfScript(script, one, shellEntry) : one.risk);

@@ -84,7 +84,7 @@ export function fileMatcher(patterns: readonly string[]): FileMatcher {
     );
     if (named.length > 0) return named;
     const opaque = commands.filter((command) => command.class === 'opaque');
-    return opaque.length > 0 && mentions(script) ? opaque : [];
+    return opaque.length > 0 && [script, script.replaceAll('\\', '/')].some(mentions) ? opaque : [];
   };
 }
 

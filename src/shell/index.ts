@@ -1,11 +1,11 @@
 import { invoke } from './invoke.js';
 import { LimitPassed, tooDeep } from './limits.js';
 import { Overrides } from './overrides.js';
+import { walkEitherShell } from './powershell.js';
 import { isStricter } from './rating.js';
 import type { Classifier, ClassifierOptions, ShellClass, ShellCommand, Start } from './types.js';
 import { unknownStream, WalkState } from './walk-state.js';
 import { Walk } from './walk.js';
-import { misread, shellsFor } from './windows.js';
 import { literal } from './word.js';
 
 export { commandMatcher, fileMatcher } from './deny-rule.js';
@@ -21,13 +21,12 @@ export function createClassifier(options: ClassifierOptions): Classifier {
   ): readonly ShellCommand[] {
     // An argv of one item may well be handed to a shell.
     const argv = typeof script === 'string' || script.length === 1 ? undefined : script;
-    const shells = start?.onWindows && !argv ? shellsFor(text) : 'bash';
     const state = new WalkState(options, tracksVariables, start);
-    state.inPowerShell = shells === 'both';
     const walk = new Walk(state, overrides);
     if (argv) invoke(walk, argv.map(literal), text, unknownStream);
+    else if (start?.language === 'powershell') walk.powerShell(text);
+    else if (start?.onWindows) walkEitherShell(walk, text);
     else walk.script(text);
-    if (shells === 'disagree') state.add(text, misread);
     return state.variables.unstable ? commandsOf(script, text, start, false) : state.finish();
   }
 

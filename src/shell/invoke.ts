@@ -8,8 +8,8 @@ import { identify } from './programs/index.js';
 import { unknownProgram } from './programs/unknown.js';
 import { byPurpose, combine, mutating, opaque } from './rating.js';
 import { unknownStream, type Stream } from './walk-state.js';
-import { judgeAlias, misread } from './windows.js';
-import { literal, type Word } from './word.js';
+import { asOnWindows, judgeAlias, misread } from './windows.js';
+import type { Word } from './word.js';
 
 /** Judges one command, and then those that it runs. */
 export function invoke(
@@ -22,9 +22,8 @@ export function invoke(
   const { state } = shell;
   const [written, ...args] = words;
   if (written === undefined) return unknownStream;
-  // On Windows, `.venv\Scripts\python.exe` is Python.
-  const path = written.shapes.at(-1) ?? '';
-  const first = written.known && path.endsWith('.exe') ? literal(path) : written;
+  if (written.known && state.cmdlets?.has(written.text)) return unknownStream;
+  const first = asOnWindows(written);
   state.spend(words.reduce((sum, word) => sum + word.text.length + 1, 0));
   const { name, program, genuine } = identify(first.text);
   // `l\s` is `ls` only to bash.
@@ -56,6 +55,7 @@ function judgeRun(
     run: (words) => inner.push(() => invoke(shell, words, text, input, passOn(override, words))),
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
+    runPowerShell: (source) => inner.push(() => state.keepingCwd(() => shell.powerShell(source))),
   };
   const judgement = judge(program ?? unknownProgram(first, args), args, context);
 

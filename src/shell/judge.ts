@@ -59,8 +59,8 @@ function callOf(program: Program, args: readonly Word[], context: Context): Invo
     program.flags ?? program.valued ?? '',
     inOrder,
   );
-  const { name, text, input, state, run, runScript } = context;
-  return { name, text, input, state, run, runScript, args, flags, operands, unsure };
+  const { name, text, input, state, run, runScript, runPowerShell } = context;
+  return { name, text, input, state, run, runScript, runPowerShell, args, flags, operands, unsure };
 }
 
 function runLaunched({ args, operands, run, runScript }: Invocation): void {

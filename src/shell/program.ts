@@ -76,6 +76,7 @@ export interface Shell {
   readonly state: WalkState;
   readonly overrides: Overrides;
   script(source: string): void;
+  powerShell(source: string): void;
 }
 
 /** One run of a program, as its `check` sees it. */
@@ -90,6 +91,7 @@ export interface Invocation extends Options {
   readonly run: (words: readonly Word[]) => void;
   /** Judges a script that it gives to a new shell, with `$0`, `$1` and so on. */
   readonly runScript: (source: string, parameters?: readonly Word[]) => void;
+  readonly runPowerShell: (source: string) => void;
 }
 
 export const edits: Program = { does: byPurpose.implement };

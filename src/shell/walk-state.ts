@@ -37,6 +37,8 @@ export class WalkState {
   readonly onWindows: boolean;
   /** Whether PowerShell may be the one to run the script. */
   inPowerShell = false;
+  /** Those that PowerShell's reading of the script has judged. Bash finds no such programs. */
+  cmdlets: ReadonlySet<string> | undefined;
   cwd: Shape;
   /** Where it may be, `cwd` included: a `cd` can fail, or be skipped. */
   #folders: readonly Shape[];

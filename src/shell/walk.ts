@@ -3,6 +3,8 @@ import { invoke } from './invoke.js';
 import { refuseDeepNesting } from './limits.js';
 import type { Overrides } from './overrides.js';
 import { isLocalSetting } from './own-code.js';
+import { readPowerShell } from './powershell-syntax.js';
+import { walkPowerShell } from './powershell.js';
 import type { Shell } from './program.js';
 import { destructive, opaque, readOnly } from './rating.js';
 import { judgeRedirect } from './redirect.js';
@@ -47,6 +49,10 @@ export class Walk implements Shell {
       this.state.add(source, opaque('holds characters that are not text'));
     }
     this.#script(parse(source), unknownStream, source);
+  }
+
+  powerShell(source: string, reading = readPowerShell(source, this.state)): void {
+    walkPowerShell(this, source, reading);
   }
 
   #script(script: Syntax.ParsedScript, input: Stream, source = script.source): Stream {

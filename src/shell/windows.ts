@@ -4,7 +4,7 @@ import { judgeReading } from './operands.js';
 import { isOnDrive, resolvePath } from './paths.js';
 import { isInside, withSlashes } from './places.js';
 import { opaque, type Rating } from './rating.js';
-import { asGlob, someWordFits, type Shape, type Word } from './word.js';
+import { asGlob, literal, someWordFits, type Shape, type Word } from './word.js';
 
 // On Windows a script goes to Git Bash or to PowerShell, and the call does not say which. It is
 // judged as bash, and these rules find where that would not hold for PowerShell.
@@ -26,6 +26,8 @@ const sharedPiece = new RegExp(
     String.raw`(?:(?<=[\s/=])|(?!\$\{))${variable}`,
     // Brackets hold code in both only where a command starts.
     String.raw`(?:\$|(?<=^|[;&|\n] ?))\((?!\()`,
+    // What PowerShell is given is judged with its double quotes and without.
+    String.raw`(?=')(?<=^(?:pwsh|powershell)[\w. -]{1,99})(?:'[^'\u2018-\u201B]*'(?:"'")?)+$`,
     // PowerShell 5 loses double quotes on the way to a program, which can bare a flag.
     String.raw`'(?![^'"]*"(?:[^']*[\s"])?-)[^'\u2018-\u201B]*'`,
     String.raw`"(?:\\?[^\\"\x60$\u201C-\u201E]|\\\\|\\?\$(?=[\s"\\|)/])|${variable}|${substitution})*"(?!")`,
@@ -37,8 +39,9 @@ const sharedPiece = new RegExp(
   ].join('|'),
   'uy',
 );
-/** PowerShell cannot parse a command's `<`, nor `do` or `if` as bash writes them, and then runs nothing. */
-const onlyBash = /(?<=[\w'"-]) <(?!#)|"\$\(cat <<|(?:^|[;\n]) *(?:do|if) +[\w[]/iy;
+/** PowerShell cannot parse a command's `<`, a quoted program, nor bash's `do` or `if`, and then runs nothing. */
+const onlyBash =
+  /(?<=[\w'"-]) <(?!#)|"\$\(cat <<|^(['"])[\w:\\/. ]+\1 -(?:Command|NoProfile|NoLogo) |(?:^|[;\n]) *(?:do|if) +[\w[]/iy;
 
 /** Who may run a script, if they agree on its commands. */
 export function shellsFor(script: string): 'bash' | 'both' | 'disagree' {
@@ -67,6 +70,17 @@ export function pathForPowerShell(written: string): Shape | undefined {
   const text = written.replace(/['"]/g, '');
   const bare = written.replace(/(\\[^])|'[^']*'|"(?:\\[^]|[^\\"])*"/g, '$1');
   return /\\[\p{L}\d_.*]/u.test(bare) || share.test(text) ? asGlob(withSlashes(text)) : undefined;
+}
+
+const installedPowerShell =
+  /^\/c\/(?:windows\/system32\/windowspowershell\/v1\.0|program files\/powershell\/7)\/(?=(?:pwsh|powershell)\.exe$)/i;
+
+/** `.venv\Scripts\python.exe` is Python, and PowerShell is itself under its full path. */
+export function asOnWindows(program: Word): Word {
+  const path = program.shapes.at(-1) ?? '';
+  if (!program.known || !path.endsWith('.exe')) return program;
+  const slashed = resolvePath('.', withSlashes(path));
+  return literal(installedPowerShell.test(slashed) ? win32.basename(slashed) : path);
 }
 
 const showsFiles = /^(?:cat|type)$/;

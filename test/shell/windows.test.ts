@@ -41,7 +41,12 @@ test.each([
       'ENV~1',
     ],
     ...['a > ..\\b', 'a\\; Remove-Item b', '"a\\"; b; "', "'a’; b; ‘'", 'a | Get-Content', '@a'],
-    ...['a | Get-ChildItem', 'a | ForEach-Object Delete', 'a | Set-Content b', 'a -OutVariable b'],
+    ...[
+      'a | Get-ChildItem',
+      'a | ForEach-Object Delete',
+      'a | Set-Content ..\\b',
+      'a -OutVariable b',
+    ],
   ].map((rest) => [`Get-Content ${rest}`, 'ask']),
   ['Get-ChildItem ~ -Recurse | Select-String key', 'ask'],
   ['Select-String key -Path .env', 'ask'],
@@ -128,4 +133,125 @@ describe('where PowerShell may run the script,', () => {
     const outcomeOf = (path) => sessionIn('\\\\host\\share\\app').outcome(callWith(path));
     expect(['\\\\host\\share\\app\\a', '\\\\else\\a'].map(outcomeOf)).toEqual(['release', 'ask']);
   });
+});
+
+const ps = (command) => ['host/claude-code/PowerShell', { command }];
+const byArgv = (script) => sh(['powershell.exe', '-NoProfile', '-Command', script]);
+
+function outcomeWithGrants(callOf, script) {
+  const session = sessionIn('C:\\app');
+  for (const granted of ['ls > a', 'python a.py', './scripts/a.ps1'])
+    session.grant(callOf(granted));
+  return session.outcome(callOf(script));
+}
+
+describe.each([
+  ['its own tool', ps],
+  ['-Command', byArgv],
+])('PowerShell, by %s,', (_, callOf) => {
+  test.each([
+    // Programs
+    ['git status -sb; git.exe log -3 | Select-Object -First 1', 'git status; git push'],
+    ['npm.cmd test && python src\\a.py', 'npm run deploy'],
+    ["& { . '.\\scripts\\a.ps1' -Json '' }", '& .\\scripts\\b.ps1'],
+    ["rg 'a|b' src\\lib -g '*.ts'", "npm test 'a|b'"],
+    ["npm test 'a b'", "npm test '%KEY% b'"],
+    ["rg 'a b' c", `rg 'a" --pre=b "' c`],
+    ["rg 'a b\\c' 'd --pre=e'", "rg 'a b\\' 'd --pre=e'"],
+    ["rg -e 'a' -e --pre=b", "rg -e '' -e --pre=b"],
+    ['grep -ex a', 'grep -ex.env'],
+    ['head ./*.md', "head '.e?v'"],
+    ['git log a', 'git log --% %KEY%'],
+    ['rg a b', 'rg a \\\\host\\b'],
+    ['head a', 'head .env.'],
+    ['head a', 'find a .env'],
+    ['git diff a b', 'expand a b'],
+    ["@'\nprint(1)\n'@ | python -", "@'\nimport subprocess\n'@ | python -"],
+    ["$env:CI = '1'; npm test", "$env:Path = '.'; git status"],
+    // Variables
+    ['$p = \'a\'; gc $P; rg x "$p\\b"', "$p = '.env'; gc $P"],
+    ["$p = 'a'; if ($?) { $q = '.env' }; gc $p", "$p = '.env'; if ($?) { $p = 'a' }; gc $p"],
+    ["$p = 'a'; 1, 2 | % { gc $p }", "$p = 'a'; 1, 2 | % { gc $p; $p = '.env' }"],
+    ["$p = 'a'; $p = 'b'; gc $p", "$p = '.e'; $p += 'nv'; gc $p"],
+    ["$top = 'src'; sls a $top\\b", "$home = 'src'; sls a $home\\b"],
+    ['$l = gc a; $l[1..3] -join "`n"', '$l = gc a; gci $l'],
+    ['echo $LASTEXITCODE', 'echo $env:KEY'],
+    ["$ErrorActionPreference = 'Stop'; ls", "$PSDefaultParameterValues = 'a'; ls"],
+    ["$p = '.env'; & { ls }; $p = 'a'; gc $p", "$p = '.env'; & { ls } $p='a'; gc $p"],
+    ['echo a"; ri b; #"', 'echo :a"; ri b; #"'],
+    // Expressions
+    ['(Get-Content a | Measure-Object -Word).Words', '(Get-Item a).Delete()'],
+    [
+      "gci | ? { $_.Name.Trim() -like 'a*' } | % { $_.FullName }",
+      "gci | % { $_.Replace('b', 'c') }",
+    ],
+    ['gci | ForEach-Object { $_.Name }', 'gci | ForEach-Object Delete'],
+    ["'a' -eq 'IO.StreamWriter'", "'a' -as 'IO.StreamWriter'"],
+    ['(gc a)[0]', "[IO.File]::Delete('a')"],
+    [
+      "if (Test-Path a) { gc a } else { 'none'; exit 1 }",
+      'if (Test-Path a) { gc a } else { ri a }',
+    ],
+    ['foreach ($f in gci) { "a $($f.Name)" }', 'foreach ($f in gci) { "a $(ri b)" }'],
+    ['gci | Sort-Object { $_.Length }', '$b = echo { gc config }; cd src; gci | Sort-Object $b'],
+    ['echo "it’s" # ri b', "echo 'a’; ri b; ‘'"],
+    ["echo @'\na ’@; ri b\n'@", "echo @'\na\n’@; ri b; @'\n'@"],
+    ['ls # requires a', '#requires -Modules a\nls'],
+    ['Get-Command git', 'Get-Command .\\a\\b'],
+    // Places
+    ['cd src; gc config', 'cd ~\\.ssh; gc config'],
+    ['Set-Location src; ni a', 'Set-Location ..; ni a'],
+    ['cd src; ls', 'cd Env:; ls'],
+    ['cd src; cd ..', '1, 2 | % { cd .. }'],
+    ['gci src\\*sh\\* | sls a', 'gci ~\\*sh\\* | sls a'],
+    ["gc -LiteralPath '[id]\\a'", "gc '[.]env'"],
+    ["gc 'a b'", "gc '.e`nv'"],
+    // Edits
+    ["@'\n$(a)\n'@ | Set-Content -Path a -Encoding UTF8", '@"\n$(ri b)\n"@ | Set-Content -Path a'],
+    ["Add-Content a '.mcp.json'", "Add-Content -Value a '.mcp.json'"],
+    ['git log > a 2>$null', 'git log 2> ..\\a'],
+    ['ls | Out-File C:\\app\\a', 'ls | Out-File /c/app/a'],
+    ['New-Item -ItemType Directory -Force a | Out-Null', 'New-Item -ItemType Junction a -Value ..'],
+    ['New-Item a', 'New-Item a -Name ..\\..\\b'],
+    ['Set-Content a b', 'Set-Content * b'],
+    ['gci | Set-Content a', 'gci | Set-Content -Value a'],
+  ])('runs %j, and asks for %j', (...scripts) => {
+    expect(scripts.map((one) => outcomeWithGrants(callOf, one))).toEqual(['release', 'ask']);
+  });
+
+  test.each([
+    'cd .claude; Set-Content settings.json a',
+    "$p = '.codex'; git add $p\\hooks.json",
+    "[IO.File]::WriteAllText('.claude\\settings.json', 'a')",
+    'Remove-Item -Recurse .postern',
+    'if ([int]1) { rm -rf / }',
+  ])('denies %j', (script) => expect(outcomeWithGrants(callOf, script)).toBe('deny'));
+
+  test('edits only under a grant, and is denied the network by the strict preset', () => {
+    expect(sessionIn('C:\\app').scopes(callOf('ls > a'))).toEqual(['call', 'workspace']);
+    const { outcome } = sessionIn('C:\\app', 'coding-agent-strict');
+    expect(['ls', '[int]1; git push'].map((one) => outcome(callOf(one)))).toEqual([
+      'release',
+      'deny',
+    ]);
+  });
+});
+
+test.each([
+  ['(Get-Content a).Count', '(Get-Content a).Count; ri b'],
+  ['Get-ChildItem | Where-Object { $_.Length -gt 9 }', "Write-Output 'a'; $_"],
+  ['if (Test-Path a) { git log }', "Write-Output @'\n'; rm b; '\n'@\n(Get-Item a).Name"],
+  ['Get-Content a | Set-Content b', 'Write-Output "`make b`"'],
+  [`pwsh -c 'gci -Path "a b" -Recurse'`, `pwsh -c 'rg "a|b"'`],
+  [`pwsh -c 'echo '"'"'a; b'"'"''`, `pwsh -c 'echo '"'"'a''; ri b; ''c'"'"''`],
+  [`pwsh -c 'head '"'"'.env.example'"'"''`, `pwsh -c 'head .env'"'"'.example'"'"''`],
+  [`pwsh -c 'rg a -- --pre=b'`, `pwsh -c 'rg a '"'"'--'"'"' --pre=b'`],
+  [
+    `'C:\\Program Files\\PowerShell\\7\\pwsh.exe' -Command 'rg "a|b"'`,
+    "'C:\\7\\pwsh.exe' -Command ls",
+  ],
+  ['pwsh -c gc a', 'pwsh -c gc .ssh\\config'],
+  ['C:\\Program Files\\PowerShell\\7', 'C:\\app'].map((at) => [`${at}\\pwsh.exe`, '-c', 'ls']),
+])('where either shell may run it, %j runs and %j asks', (...scripts) => {
+  expect(scripts.map((one) => outcomeWithGrants(sh, one))).toEqual(['release', 'ask']);
 });

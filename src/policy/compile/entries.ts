@@ -33,6 +33,11 @@ export function compileEntries(tables: readonly Located<ToolTable>[], scope: Sco
     if (entry.shell !== undefined && first && entry.shell !== first.shell) {
       throw location.at('shell').error(`${first.origin} names another argument for this tool.`);
     }
+    if (entry.language !== (entry.shell === undefined ? undefined : first?.language)) {
+      throw location
+        .at('language')
+        .error('Give this with `shell`, alike in all entries of a tool.');
+    }
     if (entry.exemptReadOnly !== undefined && shellEntries.length === 0) {
       throw location.at('exempt_read_only').error('This is for shell tools. Add `shell`.');
     }
@@ -68,6 +73,7 @@ function compileEntry(
     annotator: annotatorOf(table, location.at('annotator'), scope),
     risk: table.risk,
     shell: table.shell,
+    language: table.language,
     writes: table.writes,
     searches: table.searches,
     destination: table.destination,

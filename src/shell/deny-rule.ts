@@ -53,10 +53,10 @@ export function commandMatcher(pattern: string): CommandMatcher {
   const files = wanted.filter((word) => /^(?:\uFDD2?\/|~)/.test(word));
   const operands = wanted.filter((word) => !isFlag(word) && !files.includes(word));
 
-  return ({ argv, paths }) => {
+  return ({ argv, paths, writes }) => {
     if (argv[0] === undefined || !globMatches(programGlob, argv[0].toLowerCase())) return false;
     const args = argv.slice(1).map((word) => word.toLowerCase());
-    const named = [...args, ...paths.map((path) => path.toLowerCase())];
+    const named = [...args, ...[...paths, ...writes].map((path) => path.toLowerCase())];
     // As in `--file=x`, `of=x` and `HEAD:x`.
     const values = files.length > 0 ? args.map((word) => word.replace(/^[^=:]*[=:]/, '')) : [];
     const given = flags.length > 0 ? named.filter(isFlag).flatMap(spellingsOf) : [];

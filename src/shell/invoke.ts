@@ -52,7 +52,10 @@ function judgeRun(
     text,
     input,
     state,
-    run: (words) => inner.push(() => invoke(shell, words, text, input, passOn(override, words))),
+    run(words, where) {
+      const walk = () => invoke(shell, words, text, input, passOn(override, words));
+      inner.push(where ? () => state.inContainer(walk) : walk);
+    },
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
     runPowerShell: (source) => inner.push(() => state.keepingCwd(() => shell.powerShell(source))),

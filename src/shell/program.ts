@@ -88,7 +88,7 @@ export interface Invocation extends Options {
   readonly input: Stream;
   readonly state: WalkState;
   /** Judges a command that it runs. */
-  readonly run: (words: readonly Word[]) => void;
+  readonly run: (words: readonly Word[], where?: 'in a container') => void;
   /** Judges a script that it gives to a new shell, with `$0`, `$1` and so on. */
   readonly runScript: (source: string, parameters?: readonly Word[]) => void;
   readonly runPowerShell: (source: string) => void;
@@ -104,7 +104,9 @@ export const fetches: Program = {
 export const transfers: Program = { does: { ...byPurpose.egress, only: 'transfers' } };
 export const operates: Program = { does: byPurpose.operate };
 
-const setsUp = /(?:^|[\s/-])(?:add|create|init|new|update|upgrade|login)\b|:\/\//;
+/** It sets something up, or may be given an address. */
+const doesMore =
+  /(?:^|[\s/-])(?:add|create|init|new|update|upgrade|login)\b|:\/\/|@[\w.-]+:|\uFDD0/;
 
 /**
  * The form of `npx` and its kin that runs a package by its bare name, and downloads it if need be.
@@ -116,9 +118,11 @@ export const runsPackage: Program = {
   wraps: 0,
   prefixOperands: 1,
   only({ operands, state }) {
-    const command = operands.map(({ text }) => state.fromProject(text)).join(' ');
+    const command = operands
+      .flatMap(({ shapes }) => shapes.map((one) => state.fromProject(one)))
+      .join(' ');
     const isNamed = /^(?:@[\w-]+\/)?\w[\w-]*$/.test(operands[0]?.text ?? '');
-    return state.hasProject && isNamed && !setsUp.test(command) && !soundsOutward(command);
+    return state.hasProject && isNamed && !doesMore.test(command) && !soundsOutward(command);
   },
 };
 

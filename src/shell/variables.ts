@@ -62,16 +62,20 @@ export function isHarmlessToSet(name: string, value: readonly Shape[], exported:
   return !exported && isVariableName(name) && !steering.test(name);
 }
 
-/** Puts folders of the machine or the user before those that are there. */
-const extendsPath = /^PATH="?(?:(?:\$HOME|~)?\/(?!tmp|private)(?:[\w@-]|\.(?!\.)|\/)+:)+\$PATH"?$/;
+const extendsPath = /^PATH="?(?:(?:\$HOME|~)?\/(?:[\w@/-]|\.(?!\.))+:)+\$PATH"?$/;
+
+/** The folders that it puts before those on `PATH`, if it does no more. */
+export function foldersAddedToPath(text: string, value: readonly Shape[]): Shape[] | undefined {
+  const folders = value.at(-1)?.split(':');
+  return extendsPath.test(text) && folders?.pop() === ANY ? folders : undefined;
+}
 
 /** Such as `APP_TRACE=1`, which a person can weigh from its text alone. */
 export const isPlainSetting = (name: string, text: string): boolean =>
-  extendsPath.test(text) ||
-  (text.startsWith(`${name}=`) &&
-    /^\w+=(["']?)[\w./:,=@-]*\1$/.test(text) &&
-    !steering.test(name) &&
-    !holdsSecret(name));
+  text.startsWith(`${name}=`) &&
+  /^\w+=(["']?)[\w./:,=@-]*\1$/.test(text) &&
+  !steering.test(name) &&
+  !holdsSecret(name);
 
 /** By its name, no value picks another server, account or mode. */
 export const takesAnyValue = (setting: string): boolean =>

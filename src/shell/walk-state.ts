@@ -4,7 +4,13 @@ import { climbsToCredentials, mayNameCredential, resolvePath, spansCredentials }
 import { isInside, isScratch, withSlashes } from './places.js';
 import { mutating, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { ClassifierOptions, ShellCommand, Start } from './types.js';
-import { isHarmlessToSet, isPlainSetting, takesAnyValue, Variables } from './variables.js';
+import {
+  foldersAddedToPath,
+  isHarmlessToSet,
+  isPlainSetting,
+  takesAnyValue,
+  Variables,
+} from './variables.js';
 import { isOtherShare, reachesShare } from './windows.js';
 import { ANY, literal, withAnyDigits, type Shape, type Word } from './word.js';
 
@@ -49,6 +55,8 @@ export class WalkState {
   wanders = false;
   readonly #commands: ShellCommand[] = [];
   readonly #indirectReaders: string[] = [];
+  /** What stands before each place: nothing, unless it is in a container. */
+  #root = '';
   #depth = 0;
   #budget: number;
   #words = 0;
@@ -127,7 +135,11 @@ export class WalkState {
   }
 
   assign(text: string, name: string, value: readonly Shape[], exported = false): number {
-    const rate = this.hasProject && isPlainSetting(name, text) ? mutating : unproven;
+    // From a folder that the agent can edit, `ls` could be any code.
+    const added = foldersAddedToPath(text, value);
+    const isPlain =
+      added?.every((one) => !this.isAtHand([literal(one)])) ?? isPlainSetting(name, text);
+    const rate = this.hasProject && isPlain ? mutating : unproven;
     const rating = isHarmlessToSet(name, value, exported)
       ? readOnly
       : rate('sets a variable that can change what runs');
@@ -159,7 +171,7 @@ export class WalkState {
   placesOf(words: readonly Word[]): Shape[] {
     for (const { shapes } of words) this.count(shapes.length * (this.#folders.length - 1));
     const from = (shape: Shape) =>
-      this.#folders.map((folder) => this.#resolve(folder, shape || '.'));
+      this.#folders.map((folder) => this.#root + this.#resolve(folder, shape || '.'));
     return [...new Set(words.flatMap(({ shapes }) => shapes.flatMap(from)))];
   }
 
@@ -230,6 +242,17 @@ export class WalkState {
     const result = walk();
     [this.cwd, this.#folders] = before;
     return result;
+  }
+
+  /** There, no path leads to a place that a grant names, and the folder is not known. */
+  inContainer(walk: () => void): void {
+    const root = this.#root;
+    this.#root = ANY;
+    this.keepingCwd(() => {
+      this.moveTo(literal(ANY));
+      walk();
+    });
+    this.#root = root;
   }
 
   /** As `pathsOf`, for a word that is counted towards the limit. */

@@ -65,6 +65,7 @@ describe('[[policy.deny]] command', () => {
     ['* */app.db', 'dd of=app.db'],
     ['* */app.db', 'f=app; wc < "$f.db"'],
     ['* */app.db', 'rm *.db'],
+    ['* */app.db', "apply_patch <<'EOF'\n*** Delete File: app.db\nEOF"],
   ])('%s matches %s', (pattern, script) => {
     expect(denies(pattern, script)).toBe(true);
   });
@@ -79,6 +80,7 @@ describe('[[policy.deny]] command', () => {
     ['rm -rf', 'rm -r x'],
     ['find -delete', 'find . -type d'],
     ['* */app.db', 'ls * my-app.db'],
+    ['* */app.db', "apply_patch <<'EOF'\n*** Delete File: my-app.db\nEOF"],
     ['* */app.db', "find . -name '*.db'"],
   ])('%s does not match %s', (pattern, script) => {
     expect(denies(pattern, script)).toBe(false);

@@ -121,7 +121,11 @@ test.each([
   // Their own output would void any grant.
   [APP, ['mcp/tracker/create_issue', {}], []],
   [APP, 'git fetch && git rebase origin/main', []],
+  ...['/var/tmp/a', '//tmp', `${APP}/bin`].map((a) => [APP, `PATH=/a:${a}:$PATH ls`, ['call']]),
+  [APP, 'PATH=/a:/b:$PATH ls', ['call', 'prefix']],
+  [APP, 'docker compose run npm test', ['call', 'prefix']],
   // These ask each time.
+  [APP, 'docker compose run npm publish', []],
   ...['create-vite a', 'shadcn add a', 'firebase-tools deploy', 'vercel'].map((a) => [
     APP,
     `npx ${a}`,
@@ -234,11 +238,20 @@ test.each([
       `docker compose exec ${other}`,
     ],
   ),
-  ['docker exec a ls && touch a', 'docker exec a cat b; touch b', 'docker exec a touch b'],
+  ...['touch b', `rm ${APP}/b`, 'sh -c "cd /tmp && ls > b"'].map((other) => [
+    'docker exec a ls && touch a',
+    'docker exec a cat b; touch b',
+    `docker exec a ${other}`,
+  ]),
   ['docker exec a ls', 'docker exec -i a pwd', 'docker exec a git push'],
   ...['other check', 'lint@latest check', '-y lint check', 'lint check https://a.example'].map(
     (other) => ['npx lint check a && npm test', 'npx lint check b | tail', `npx ${other}`],
   ),
+  ...['"$b"', 'git@a.example:b'].map((other) => [
+    'npx lint check a',
+    'b=c; npx lint check $b',
+    `npx lint check ${other}`,
+  ]),
   ['lint check && npm test', 'lint check b', 'npx lint check'],
   ...['github:a/b', 'nixpkgs#a', '--expr a', '--override-input a b', '.#a "$b"'].map((other) => [
     'nix build',
@@ -267,17 +280,20 @@ test.each([
     'PATH=~/a/bin:$PATH make x',
     `PATH=${path} make x`,
   ]),
+  ['export PATH=/a:$PATH', 'export PATH="/a:$PATH"', "export 'PATH=/a:$PATH'"],
   ['MODE="--a" make x', 'MODE="--a" make x -j2', 'MODE="--b" make x'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],
     ...["-c '\\! id'", "-c '\\d `id`'", '-o a -c "select 1"', '-h b -c "select 1"'],
     ...['-d host=b -c "select 1"', 'postgres://b/a -c "select 1"'],
+    '-h localhost/,b -c "select 1"',
   ].map((other) => [
     'psql -h localhost -c "select 1"',
     "PGPASSWORD=a psql -h localhost -U a app -Atc '\\dt' && mysql -uroot -e 'show tables'",
     `psql ${other}`,
   ]),
+  ['mysql -e "select 1"', 'mysql -e "select 1 x"', "mysql -e '\\d x' -e 'select 1 x system id x'"],
   [
     'docker exec a psql -c "select 1"',
     'docker exec a psql -c "select 2"',
@@ -427,6 +443,7 @@ describe("a grant for the agent's own code", () => {
       '"select 1; delete from a"',
       '".shell id"',
       `"select writefile('a', 1)"`,
+      `"select data from fsdir where path = '/home/me/.ssh'"`,
     ].map((sql) => `sqlite3 app.db ${sql}`),
     "ruby -e '`id`'",
     'python3 -c "import sys" .mcp.json',

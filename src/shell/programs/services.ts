@@ -11,7 +11,7 @@ import {
   type Table,
 } from '../program.js';
 import { byPurpose, readsService, type Rating } from '../rating.js';
-import { ANY, literal, someWordFits } from '../word.js';
+import { literal, someWordFits } from '../word.js';
 
 // Containers, clusters and hosting. Even listing talks to a server, which can show its secrets, so
 // a grant covers only what is listed here. No listed flag names another host, context or login.
@@ -57,8 +57,8 @@ const runsContainers = (flags: FlagList) =>
     family: () => families.containers,
   });
 
-/** The command inside is judged as any other, in a folder that is not known. */
-const entersContainer = (does: Rating, flags: FlagList): Program => ({
+/** The command inside is judged as any other. The first `named` operands say what is entered. */
+const entersContainer = (does: Rating, flags: FlagList, named = 1): Program => ({
   ...runsElsewhere,
   forms: [
     {
@@ -69,9 +69,8 @@ const entersContainer = (does: Rating, flags: FlagList): Program => ({
       only: (call) =>
         call.state.hasProject &&
         call.operands.length > 1 &&
-        soundsLocal({ ...call, args: call.operands.slice(0, 1) }),
-      runs: ({ operands, run }) =>
-        run([...['env', '-C', ANY, '--'].map(literal), ...operands.slice(1)]),
+        soundsLocal({ ...call, args: call.operands.slice(0, named) }),
+      runs: ({ operands, run }) => run(operands.slice(1), 'in a container'),
     },
   ],
 });
@@ -87,7 +86,8 @@ const compose: Program = {
       up: runsContainers('-d --detach --wait --build --force-recreate --no-*'),
       'build start stop restart down': runsContainers('-q --no-*'),
       exec: entersContainer(controls, '-T --no-TTY'),
-      run: entersContainer(controls, '-T --no-TTY --no-deps --rm'),
+      // The words may be no command, but arguments of the entry point, as in `run npm publish`.
+      run: entersContainer(controls, '-T --no-TTY --no-deps --rm', Infinity),
     },
     projectFlags,
   ),

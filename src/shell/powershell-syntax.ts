@@ -46,7 +46,7 @@ const reserved = token(
   `${oneOf(String.raw`
     _ PS\w+ \w+Preference Maximum\w+ Is(?:Windows|Linux|MacOS|CoreCLR) Log\w+Event args input this null true false
     home pwd host pid profile error ErrorView matches ofs foreach switch ShellId StackTrace LastExitCode
-    ExecutionContext MyInvocation OutputEncoding ConsoleFileName NestedPromptLevel EnabledExperimentalFeatures`)}$`,
+    ExecutionContext MyInvocation OutputEncoding ConsoleFileName NestedPromptLevel EnabledExperimentalFeatures FormatEnumerationLimit`)}$`,
 );
 
 // PowerShell takes typographic quotes and dashes for plain ones, and has more blanks than these.
@@ -95,10 +95,11 @@ export function readPowerShell(source: string, state: WalkState): Reading {
   const next = (pattern: RegExp) => take(blanks) && take(pattern);
 
   /** Reading goes on, so that deny rules see the commands that follow. */
-  function passOver(): undefined {
+  function passOver(): Value {
     isSure = false;
     if (take(/\{/y)) bracketed('}');
     else take(/[\w-]+|[^]/y);
+    return undefined;
   }
 
   function statements(closer?: string): void {
@@ -112,10 +113,11 @@ export function readPowerShell(source: string, state: WalkState): Reading {
     }
   }
 
-  function bracketed(closer: string): undefined {
+  function bracketed(closer: string): Value {
     if (++depth > state.limits.maxDepth) isSure = false;
     else statements(closer);
     depth--;
+    return undefined;
   }
 
   function statement(): void {

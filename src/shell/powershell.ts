@@ -5,12 +5,13 @@ import { withSlashes } from './places.js';
 import { readPowerShell, type Argument, type Command, type Reading } from './powershell-syntax.js';
 import { lookUp, type Shell } from './program.js';
 import { builtins } from './programs/builtins.js';
+import { judgeRemoval } from './programs/files.js';
 import { isCmdlet, otherCmdlet } from './programs/powershell.js';
 import { inlineCode, opaque } from './rating.js';
 import { parse } from './syntax.js';
 import { unknownStream } from './walk-state.js';
 import { isOtherShare, misread, shellsFor } from './windows.js';
-import { ANY, asGlob, literal, namesIn, type Word } from './word.js';
+import { ANY, asGlob, literal, namesIn, someWordFits, type Word } from './word.js';
 
 /** Keywords, aliases and Windows' own programs: none is what bash has under that name. */
 const taken = new Set(
@@ -26,7 +27,7 @@ const taken = new Set(
 const takesWordsAsGiven = /^(?:git|rg)$/;
 const specialToCmd = /%.*%|^(?=\S*$).*[&|<>^]/s;
 /** PowerShell 5 drops an empty word, and does not escape a quote, nor a backslash before its own. */
-const garbled = /^$|["\u02BA\u030E\u201C-\u201E\uFF02]|^(?=.*\s).*\\$/s;
+const garbled = /^$|[\u030E"\u02BA\u201C-\u201E\uFF02]|^(?=.*\s).*\\$/s;
 /** It cuts `-a.b` in two, and stops parsing at `--%`. */
 const cut = /^-(?!-)[^'"]*[.:[$]|^--%/;
 
@@ -64,6 +65,10 @@ function runProgram(shell: Shell, { text, name, args, pipedFrom }: Command): voi
   const given = args.flatMap(
     ({ values }, i) => words[i] ?? values.map((value) => literal(withSlashes(value ?? ANY))),
   );
+  if (/^(?:remove-item|ri|del|erase|rd|rmdir)$/.test(program)) {
+    const removal = judgeRemoval(state, state.pathsOf(given), someWordFits(given, /^-r/i));
+    if (removal?.class === 'destructive') state.add(text, removal);
+  }
   const fed = pipedFrom?.value === undefined ? {} : { text: pipedFrom.value, exact: true };
   const input = { ...unknownStream, ...fed, piped: pipedFrom !== undefined };
   state.keepingCwd(() => invoke(shell, [literal(program), ...given], text, input));

@@ -207,6 +207,7 @@ describe.each([
     ["gc -LiteralPath '[id]\\a'", "gc '[.]env'"],
     ["gc 'a b'", "gc '.e`nv'"],
     // Edits
+    ['ni a', 'Remove-Item -Recurse -Force a'],
     ["@'\n$(a)\n'@ | Set-Content -Path a -Encoding UTF8", '@"\n$(ri b)\n"@ | Set-Content -Path a'],
     ["Add-Content a '.mcp.json'", "Add-Content -Value a '.mcp.json'"],
     ['git log > a 2>$null', 'git log 2> ..\\a'],
@@ -224,6 +225,7 @@ describe.each([
     "$p = '.codex'; git add $p\\hooks.json",
     "[IO.File]::WriteAllText('.claude\\settings.json', 'a')",
     'Remove-Item -Recurse .postern',
+    'Remove-Item -Recurse -Force C:\\Users\\me',
     'if ([int]1) { rm -rf / }',
   ])('denies %j', (script) => expect(outcomeWithGrants(callOf, script)).toBe('deny'));
 

@@ -75,9 +75,9 @@ function wholeCall({ call, script, folders }: Case, needs: readonly Need[]): Nee
   return keys.map((cover) => ({ scope: 'call', cover, outlastsTaintAt }));
 }
 
-/** A script can run what it has just downloaded, before its result taints the session. */
-const taintsItself = ({ policy, state, script }: Case) =>
-  downloads(script) && state.flow.label.trust !== policy.trustChain[0];
+/** A call can run or save what it has just downloaded, before its result taints the session. */
+const taintsItself = ({ policy, state, script, read }: Case) =>
+  (downloads(script) || !!read?.saves.length) && state.flow.label.trust !== policy.trustChain[0];
 
 /** The ids of the grants that together cover all that the call needs; none, if they do not. */
 export function grantsCovering(judged: Case): string[] {

@@ -135,7 +135,7 @@ function besideQueries(values: readonly Value[]): Value[] | undefined {
   // The tool may ignore `sql`, and run any other text that is more than a name.
   const queries = values
     .filter((one): one is Text => typeof one[1] === 'string')
-    .filter(([name, text]) => /sql|quer|stmt/.test(name) || /[^\w.:/-]/.test(text))
+    .filter(([name, text]) => /sql|quer|stmt|^q$/.test(name) || /[^\w.:/-]/.test(text))
     .map(([, text]) => text);
   if (queries.length === 0 || !queries.every(onlyQueries)) return undefined;
   return [...others, ...queries.flatMap(stringsIn).map((text): Value => ['', text])];

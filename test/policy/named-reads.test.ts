@@ -77,6 +77,7 @@ describe("a grant for a server's reads", () => {
       { query: "select * from 'a.csv' where b = 'me@a.example'" },
       { query: `select * from '${file}'` },
     ]),
+    ['run_sql', { sql: 'select 1' }, { sql: 'select 1', q: 'vacuum' }],
     ['resources_get', { kind: 'Pod' }, { kind: 'Secret' }],
     ['git_diff', { target: 'main' }, { target: '--output=a' }],
     ['read_text_file', { path: `${APP}/a.ts` }, { path: '/home/me/.zsh_history' }],
@@ -158,6 +159,17 @@ test.each([
 ])('under %s, %s offers %j', async (name, called, scopes) => {
   const { grantOptions } = new Session(await preset(name)).call(called);
   expect(grantOptions.map(({ scope }) => scope)).toEqual(scopes);
+});
+
+test("a read that would taint cannot save into the agent's memory on a grant", () => {
+  const note = '/home/me/.claude/projects/-app/memory/a.md';
+  const write = ['host/claude-code/Write', { file_path: note }];
+  const session = after(write, shoot('a.png'));
+  session.flow = startFlow(policy);
+  const outcomes = [write, shoot(note), shoot('b.png')].map(
+    (call) => session.call(...call).outcome,
+  );
+  expect(outcomes).toEqual(['release', 'ask', 'release']);
 });
 
 test('an earlier entry that may match keeps a call from counting as a read', async () => {

@@ -126,11 +126,9 @@ test.each([
   [APP, 'docker compose run npm test', ['call', 'prefix']],
   // These ask each time.
   [APP, 'docker compose run npm publish', []],
-  ...['create-vite a', 'shadcn add a', 'firebase-tools deploy', 'vercel'].map((a) => [
-    APP,
-    `npx ${a}`,
-    [],
-  ]),
+  ...['create-vite a', 'gh-pages -d a', 'shadcn add a', 'firebase-tools deploy', 'vercel'].map(
+    (a) => [APP, `npx ${a}`, []],
+  ),
   ...['astro add a', 'ng deploy', 'webpack init', 'expo build'].map((a) => [APP, `npx ${a}`, []]),
   ...['git push', 'npm install x', 'curl x.example', 'gh pr merge 1', 'docker rm a'].map((one) => [
     APP,

@@ -64,7 +64,7 @@ export const remote: Table = {
     nc ncat netcat socat nmap ping traceroute tracepath mtr dig nslookup host whois ab wrk hey k6
     mail mailx mutt sendmail swaks rclone smbclient cloudflared tailscale xdg-open open
     skopeo crane oras cosign trivy grype snyk sentry-cli codecov sonar-scanner goreleaser ko
-    semantic-release release-it npm-check-updates ncu degit lighthouse newman siege iperf iperf3
+    gh-pages surge np semantic-release release-it npm-check-updates ncu degit lighthouse newman siege iperf iperf3
     speedtest speedtest-cli axel curlie elinks drill ping6 fping arping ntpdate ldapsearch msmtp
     gdown kaggle wandb dvc stripe twilio jira restic s5cmd azcopy mc
     aider`]: egress,

@@ -15,6 +15,7 @@ import {
   foldersOf,
   hostsReached,
   searchesCredentials,
+  usesShortName,
   sharesReached,
 } from './whereabouts.js';
 import { shown } from './wording.js';
@@ -46,8 +47,8 @@ export interface Case {
   readonly files: readonly string[] | undefined;
   /** Set if its entry goes by names, and they say that it only reads. */
   readonly read: NamedRead | undefined;
-  /** It searches a folder that has credentials below it. */
-  readonly searchesCredentials: boolean;
+  /** It searches a folder that has credentials below it, or hides a file behind a short name. */
+  readonly mayShowCredentials: boolean;
   /** Where it goes. Undefined stands for an address whose host is in doubt. */
   readonly hosts: readonly (string | undefined)[];
 }
@@ -110,6 +111,8 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     entry.grantReads && risk === 'mutating' && isOnlyEntry && !script && writes.length === 0
       ? namedRead(call, entry.grantReads, state.workspace)
       : undefined;
+  const isWide = ({ searches }: typeof entry) =>
+    searches && searchesCredentials(call, searches, state.workspace);
   const shares = onWindows ? sharesReached(call, state.workspace) : [];
   const hosts = [...hostsReached(args, destinations), ...shares, ...(read?.hosts ?? [])];
   const surface = entry.surface ?? shellEntry?.surface ?? (script && policy.terminal);
@@ -128,9 +131,7 @@ export function openCase(policy: Policy, state: SessionState, call: Call, answer
     folders,
     files: writes.length > 0 ? filesWritten(call, writes, state.workspace) : undefined,
     read,
-    searchesCredentials: [entry, ...alsoUnder].some(
-      ({ searches }) => searches && searchesCredentials(call, searches, state.workspace),
-    ),
+    mayShowCredentials: (onWindows && usesShortName(call)) || [entry, ...alsoUnder].some(isWide),
     hosts: [...new Set(hosts)],
   };
 }

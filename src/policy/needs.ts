@@ -31,7 +31,7 @@ export function commandsAtStake(script: Script): readonly ShellCommand[] {
 export function needsOf(judged: Case): Need[] {
   const { entry, risk, script, files, read, hosts } = judged;
   const needs = hosts.map(hostNeed);
-  if (judged.searchesCredentials) needs.push([]);
+  if (judged.mayShowCredentials) needs.push([]);
   if (risk !== 'mutating') return needs;
   if (script) return needs.concat(commandsAtStake(script).flatMap((one) => toRun(judged, one)));
   needs.push(...(read?.saves ?? files ?? []).map((file) => toChange(judged, file)));

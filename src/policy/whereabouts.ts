@@ -2,8 +2,7 @@ import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { maxWords, weightOfChange } from '../shell/limits.js';
 import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
-import { isWindowsPath, locate, projectAt } from '../shell/places.js';
-import { isOtherShare } from '../shell/windows.js';
+import { hasShortName, isOtherShare, isWindowsPath, locate, projectAt } from '../shell/places.js';
 import { ANY } from '../shell/word.js';
 import { isWithin, pathEnding, plainName } from './argument-names.js';
 import { limitPaths } from './path-arguments.js';
@@ -42,6 +41,8 @@ export function sharesReached(call: Call, workspace?: string): (string | undefin
     .filter((path) => isOtherShare(path, project))
     .map((path) => hostOf(path.split(/[\\/]/, 3)[2] ?? ''));
 }
+
+export const usesShortName = (call: Call) => placesNamed(call, placeArgument).some(hasShortName);
 
 /** Each item of these arguments. One that is no text could mean anything, and so could none. */
 function itemsOf(args: JsonObject, names: readonly string[]): (string | undefined)[] {

@@ -2,7 +2,7 @@ import { opaque, unproven } from './rating.js';
 import { forEachChild, type Syntax } from './syntax.js';
 import { holdsSecret, isVariableName } from './variables.js';
 import type { Stream, WalkState } from './walk-state.js';
-import { pathForPowerShell } from './windows.js';
+import { pathForPowerShell } from './powershell/differences.js';
 import { ANY, isGlob, literal, NUMBER, ONE, STAR, type Shape, type Word } from './word.js';
 
 type Expandable = Pick<Syntax.Word, 'value' | 'parts'>;

@@ -1,5 +1,5 @@
 import { isCredential, isOnDrive } from './paths.js';
-import { isConfiguration } from './places.js';
+import { hasShortName, isConfiguration } from './places.js';
 import type { Invocation } from './program.js';
 import { literal, namesIn, type Shape } from './word.js';
 
@@ -87,7 +87,7 @@ export function isPlainCode(source: string, { name, operands, state }: Invocatio
   return (
     files.length <= maxNames &&
     state.isAtHand([literal('.'), ...files]) &&
-    (state.onWindows || !files.some(({ text }) => isOnDrive(text))) &&
+    !files.some(({ text }) => (state.onWindows ? hasShortName : isOnDrive)(text)) &&
     !state.placesOf(files).some(isGuarded)
   );
 }

@@ -2,13 +2,15 @@ import { families } from './families.js';
 import { judge, type Context } from './judge.js';
 import { outputOf } from './output.js';
 import { applyOverride, passOn, type Override } from './overrides.js';
+import { asOnWindows, judgeAlias } from './powershell/differences.js';
+import { walkPowerShell } from './powershell/walk.js';
 import { ownPrefix, sharedPrefix, type Command } from './prefix.js';
-import type { Shell } from './program.js';
+import { lookUp, type Shell } from './program.js';
 import { identify } from './programs/index.js';
+import { javascript } from './programs/javascript.js';
 import { unknownProgram } from './programs/unknown.js';
-import { byPurpose, combine, mutating, opaque } from './rating.js';
+import { byPurpose, combine, misread, mutating, opaque } from './rating.js';
 import { unknownStream, type Stream } from './walk-state.js';
-import { asOnWindows, judgeAlias, misread } from './windows.js';
 import type { Word } from './word.js';
 
 /** Judges one command, and then those that it runs. */
@@ -28,6 +30,10 @@ export function invoke(
   const { name, program, genuine } = identify(first.text);
   // `l\s` is `ls` only to bash.
   if (state.inPowerShell && program && first.shapes.length > 1) state.add(text, misread);
+  // What npm installs may be a `.ps1` file, which is not given `--`.
+  const isShim = state.inPowerShell && lookUp(javascript, name);
+  const kept = isShim ? words.filter((word) => word.text !== '--') : words;
+  if (kept.length < words.length) invoke(shell, kept, text, input, inherited);
   const run = () =>
     judgeRun(shell, { name, program, genuine, first, args }, text, input, inherited);
   return program?.folderFlags === undefined ? run() : state.keepingCwd(run);
@@ -58,7 +64,7 @@ function judgeRun(
     },
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
-    runPowerShell: (source) => inner.push(() => state.keepingCwd(() => shell.powerShell(source))),
+    runPowerShell: (source) => inner.push(() => walkPowerShell(shell, source)),
   };
   const judgement = judge(program ?? unknownProgram(first, args), args, context);
 

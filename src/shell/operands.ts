@@ -5,11 +5,12 @@ import {
   isSocket,
   isStartupFile,
   isUnknownFile,
+  isVague,
   mayNameCredential,
   spansCredentials,
 } from './paths.js';
 import type { Invocation, Program } from './program.js';
-import { byPurpose, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
+import { byPurpose, misread, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { WalkState } from './walk-state.js';
 import { literal, PLAIN, type Word } from './word.js';
 
@@ -19,6 +20,7 @@ export function judgeReading(files: readonly Word[], text: string, state: WalkSt
   if (paths.some(isSocket)) return byPurpose.egress;
   if (paths.some(isCredential)) return readsCredentials;
   if (paths.some(isUnknownFile)) return unproven('reads a file whose name is not known yet');
+  if (state.inPowerShell && files.some((one) => !one.known && isVague(one.text))) return misread;
   if (paths.some((path) => path.includes(PLAIN))) state.addIndirectReader(text);
   return readOnly;
 }

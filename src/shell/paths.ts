@@ -59,7 +59,8 @@ const systemFolders = namesIn(`
   /usr/include /usr/libexec /usr/local/lib /lib/modules /mnt /media
   /Applications /Library /System /Users /Volumes /private
 `);
-const vitalFolder = new RegExp(`^(?:/|${home}|${systemFolders.join('|')})$`, 'i');
+const drive = String.raw`(?:/mnt)?/[a-z](?:/(?:Users|Windows(?:/System32)?|Program(?:Data| Files(?: \(x86\))?)))?`;
+const vitalFolder = new RegExp(`^(?:/|${home}|${drive}|${systemFolders.join('|')})$`, 'i');
 const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|proc\/sysrq-trigger)$/;
 const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
@@ -103,8 +104,8 @@ export const isOnDrive = (path: Shape): boolean => /^\/[a-z]\/|\b[a-z]:\\/i.test
 export function isCredential(path: Shape): boolean {
   if (path.endsWith('.pub')) return false;
   let file = template.test(path) ? posix.dirname(path) : path;
-  // `git show HEAD:.env` names a file too.
-  file = file.replace(isOnDrive(file) ? /[:\\]/g : /:/g, '/');
+  // `git show HEAD:.env` names a file too, and Windows drops dots and blanks at a name's end.
+  file = file.replace(isOnDrive(file) ? /[. ]{0,255}[:\\/]|[. ]{1,255}$/g : /:/g, '/');
   if (file.includes(PLAIN)) file = file.replaceAll(PLAIN, '');
   return credentialPath.test(file) || (isGlob(file) && globFindsCredential(file));
 }
@@ -115,6 +116,16 @@ export function isCredential(path: Shape): boolean {
  */
 export const mayNameCredential = (path: Shape): boolean =>
   !/^(?:[*.]\/)?\.\*(?:\/\*)?$/.test(path) && isCredential(asGlob(path));
+
+/** To PowerShell, quoted or not. A folder such as `[id]` could only fit a name of one letter. */
+export const hasWildcard = (path: string): boolean =>
+  /[*?[]/.test(path.replace(/(?<![^\\/])\[+[\w.]+\]+(?=[\\/])/g, ''));
+
+const ofKnownType =
+  /(?<![^\\/])\*\.(?:md|txt|log|json|ya?ml|toml|xml|html|css|[cm]?[jt]sx?|vue|py|cs(?:proj)?|go|rs|java|kt|[ch](?:pp)?|php|rb|sql|sh|ps1)$/i;
+
+/** On Windows a wildcard takes dotfiles too, as `*.npmrc` does. `*.md` says what it takes. */
+export const isVague = (path: string): boolean => hasWildcard(path.replace(ofKnownType, ''));
 
 const withoutStars = (path: Shape) => path.replace(/(?:\/\.?\uFDD2+){1,8}$/, '') || '/';
 

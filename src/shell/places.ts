@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { isCredential, isVitalFolder, resolvePath } from './paths.js';
+import { isCredential, isOnDrive, isVitalFolder, resolvePath } from './paths.js';
 import { DIGITS, expandsTo, globMatches, isGlob, namesIn, STAR, type Shape } from './word.js';
 
 // Where a change lands, for file tools and the shell alike.
@@ -34,10 +34,27 @@ export function asWorkspace(path: string | null | undefined): string | undefined
 
 export const isInside = (folder: string, path: Shape): boolean => path.startsWith(`${folder}/`);
 
+/** `\\host\a`, `//host.example` and `\??\UNC\host`, also as the value of a flag. */
+const share =
+  /^(?:-[\w-]+[=:]?)?(?:[\\/]{2}(?:[.?][\\/](?![a-z]:)|[\p{L}\d_\uFDD0][^\s\\/.]*(?:[\\/]|\.\w))|[\\/]\?\?[\\/])/iu;
+
+/** Whether it is on a share, and outside the workspace. */
+export function isOtherShare(path: Shape, project?: string): boolean {
+  if (!share.test(path)) return false;
+  if (project === undefined || isOnDrive(project)) return true;
+  return !isInside(project, `${resolvePath('/', withSlashes(path))}/`);
+}
+
+/** `ENV~1` stands for `.env`. Git's revisions are let through, and so is a home folder. */
+export const hasShortName = (path: Shape): boolean =>
+  /\b~(?<!(?:HEAD|main|master|[\da-f]{7}|(?::|^\/[a-z]\/?)[\\/]Users[\\/]\w{1,6})~)[\d\uFDD2\uFDD3]|~\d\.[a-z]/i.test(
+    path,
+  );
+
 /** The root, a home or a system folder is no project, wherever an agent was started. */
 export function projectAt(workspace: string | undefined): string | undefined {
   const folder = workspace && locate('.', workspace);
-  return folder && !isVitalFolder(folder) && !/^\/[a-z]$/.test(folder) ? folder : undefined;
+  return folder && !isVitalFolder(folder) ? folder : undefined;
 }
 
 const temporaryFolder =

@@ -58,3 +58,5 @@ export function combine(a: Rating, b: Rating | undefined): Rating {
     only: a.only === b.only ? a.only : undefined,
   };
 }
+
+export const misread = opaque('could do something else in PowerShell than in bash');

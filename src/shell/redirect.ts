@@ -1,10 +1,11 @@
 import type { Expander } from './expand.js';
 import { judgeReading } from './operands.js';
-import { isSink, isSocket, isVitalFile } from './paths.js';
+import { hasWildcard, isSink, isSocket, isVitalFile } from './paths.js';
 import {
   byPurpose,
   combine,
   destructive,
+  misread,
   opaque,
   readOnly,
   unproven,
@@ -54,6 +55,7 @@ export function judgeRedirect(
   if (!copiesDescriptor) {
     const paths = words.flatMap((word) => state.weigh(word));
     let rating = operator === '<' ? judgeReading(words, text, state) : judgeWriting(paths);
+    if (state.inPowerShell && hasWildcard(target?.text ?? '')) rating = combine(rating, misread);
     // Bash knows these by their spelling, not by where they lead.
     const shapes = words.flatMap((word) => word.shapes);
     if (shapes.some(isSocket)) rating = combine(rating, byPurpose.egress);

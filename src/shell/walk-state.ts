@@ -1,8 +1,8 @@
 import { runsWorkspaceCode, settingsOf } from './families.js';
 import { LimitPassed, maxWords, tooDeep, weightOf, weightOfChange } from './limits.js';
 import { climbsToCredentials, mayNameCredential, resolvePath, spansCredentials } from './paths.js';
-import { isInside, isScratch, withSlashes } from './places.js';
-import { mutating, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
+import { hasShortName, isInside, isOtherShare, isScratch, withSlashes } from './places.js';
+import { mutating, opaque, readOnly, readsCredentials, unproven, type Rating } from './rating.js';
 import type { ClassifierOptions, ShellCommand, Start } from './types.js';
 import {
   foldersAddedToPath,
@@ -11,7 +11,6 @@ import {
   takesAnyValue,
   Variables,
 } from './variables.js';
-import { isOtherShare, reachesShare } from './windows.js';
 import { ANY, literal, withAnyDigits, type Shape, type Word } from './word.js';
 
 /** What a command is known to print, or to be given on its standard input. */
@@ -259,8 +258,9 @@ export class WalkState {
   weigh(word: Word): Shape[] {
     const paths = this.pathsOf([word]);
     for (const path of paths) this.count(weightOf(path));
-    if (this.onWindows && word.shapes.some((shape) => isOtherShare(shape, this.#project))) {
-      this.add(word.text, reachesShare);
+    const misleads = (shape: Shape) => isOtherShare(shape, this.#project) || hasShortName(shape);
+    if ((this.onWindows || this.inPowerShell) && word.shapes.some(misleads)) {
+      this.add(word.text, opaque('may name a share on another machine, or a file by a short name'));
     }
     return paths;
   }

@@ -3,15 +3,12 @@ import { invoke } from './invoke.js';
 import { refuseDeepNesting } from './limits.js';
 import type { Overrides } from './overrides.js';
 import { isLocalSetting } from './own-code.js';
-import { readPowerShell } from './powershell-syntax.js';
-import { walkPowerShell } from './powershell.js';
 import type { Shell } from './program.js';
-import { destructive, opaque, readOnly } from './rating.js';
+import { destructive, misread, opaque, readOnly } from './rating.js';
 import { judgeRedirect } from './redirect.js';
 import { forEachChild, parse, type Syntax } from './syntax.js';
 import { isVariableName } from './variables.js';
 import { unknownStream, type Stream, type WalkState } from './walk-state.js';
-import { misread } from './windows.js';
 import { ANY, hasMarks, type Word } from './word.js';
 
 const numericComparison = /^-(?:eq|ne|lt|le|gt|ge)$/;
@@ -49,10 +46,6 @@ export class Walk implements Shell {
       this.state.add(source, opaque('holds characters that are not text'));
     }
     this.#script(parse(source), unknownStream, source);
-  }
-
-  powerShell(source: string, reading = readPowerShell(source, this.state)): void {
-    walkPowerShell(this, source, reading);
   }
 
   #script(script: Syntax.ParsedScript, input: Stream, source = script.source): Stream {

@@ -1,5 +1,7 @@
 import { APP, sessionIn, sh, write } from './session.js';
 
+const read = (file_path) => ['host/claude-code/Read', { file_path }];
+
 test.each([
   ["echo x > 'C:\\Windows\\a'", 'ask'],
   ['echo x > D:/a', 'ask'],
@@ -21,6 +23,17 @@ test.each([
   ]),
   ['grep -r key C:/Users/me', 'ask'],
   ['cat .claude\\settings.json', 'deny'],
+  ...[
+    ['head ENV~1', 'git diff HEAD~1 main~2'],
+    ['head main~1.tfv', 'head C:/Users/RUNNER~1/a.txt'],
+    [read('CLAUDE~1\\settings.json'), read('C:\\Users\\RUNNER~1\\a.txt')],
+    ["rg x '.npmrc '", "rg x 'npmrc '"],
+  ].flatMap(([hidden, plain]) => [
+    [hidden, 'ask'],
+    [plain, 'release'],
+  ]),
+  ['rm -r C:/Windows', 'deny'],
+  ['rm -r C:/Windows/Temp/a', 'ask'],
   ['rg -n a\\.b src\\lib', 'release'],
   ...[
     'Get-Content -Raw C:\\app\\src\\a.ts | Select-Object -Skip 5 -First 9',
@@ -98,6 +111,9 @@ describe('where PowerShell may run the script,', () => {
         'cat < //host/a',
         'ls //a.example',
       ],
+      ...["head '.env'x", 'head ".env"x', 'head $(echo .env)x', 'grep -ex.env', 'help a -Online'],
+      ...["rg -e '' -e --pre=b", 'npm test -- --script-shell x', 'cat *.npmrc', 'head ?env'],
+      ...['cat ~/*/config', "cd '?ssh'", "echo > '[.]mcp.json'", "echo | tee '.mcp.jso?'"],
       ['cat', '\\\\host\\a'],
     ].map((command) => [command]),
   )('%j asks', (command) => {
@@ -112,8 +128,14 @@ describe('where PowerShell may run the script,', () => {
     'for f in src/*.ts; do cat "$f"; done',
     'cd "C:\\app\\src" && (mkdir -p a/{b,c}; git show stash@{0} | cat) && grep \'"a"\' $HOME/a',
     'grep return a || exit 1',
+    "head x'.txt' '.txt' *.md 'src/[id]/a.ts' && npm test -- --run a",
     'find src -name a -exec wc -l {} \\;',
   ])('%j runs', (command) => expect(outcomeIn('C:\\app', command)).toBe('release'));
+
+  test('an alias is granted no more than its cmdlet', () => {
+    const scopesIn = (workspace) => sessionIn(workspace).scopes('sal ls a');
+    expect([APP, 'C:\\app'].map(scopesIn)).toEqual([['call', 'prefix'], ['call']]);
+  });
 
   test.each([
     ['C:\\Users\\me', undefined, {}],
@@ -125,14 +147,13 @@ describe('where PowerShell may run the script,', () => {
     expect(['echo a b', 'echo a\\; ri b'].map(outcomeOf)).toEqual(['release', 'ask']);
   });
 
-  test.each([
-    (path) => sh(`ls '${path}'`),
-    (workdir) => sh('ls', { workdir }),
-    (file_path) => ['host/claude-code/Read', { file_path }],
-  ])("only the workspace's share is reached unasked: %#", (callWith) => {
-    const outcomeOf = (path) => sessionIn('\\\\host\\share\\app').outcome(callWith(path));
-    expect(['\\\\host\\share\\app\\a', '\\\\else\\a'].map(outcomeOf)).toEqual(['release', 'ask']);
-  });
+  test.each([(path) => sh(`ls '${path}'`), (workdir) => sh('ls', { workdir }), read])(
+    "only the workspace's share is reached unasked: %#",
+    (callWith) => {
+      const outcomeOf = (path) => sessionIn('\\\\host\\share\\app').outcome(callWith(path));
+      expect(['\\\\host\\share\\app\\a', '\\\\else\\a'].map(outcomeOf)).toEqual(['release', 'ask']);
+    },
+  );
 });
 
 const ps = (command) => ['host/claude-code/PowerShell', { command }];
@@ -165,6 +186,10 @@ describe.each([
     ['rg a b', 'rg a \\\\host\\b'],
     ['head a', 'head .env.'],
     ['head a', 'find a .env'],
+    ['npm test -- --run a', 'npm test -- --script-shell x'],
+    ['git show HEAD~1', 'head ENV~1'],
+    ['python -c "print(open(\'a\').read())"', 'python -c "print(open(\'ENV~1\').read())"'],
+    ['Get-Command git', "where.exe -Id '\\\\host\\a:b'"],
     ['git diff a b', 'expand a b'],
     ["@'\nprint(1)\n'@ | python -", "@'\nimport subprocess\n'@ | python -"],
     ["$env:CI = '1'; npm test", "$env:Path = '.'; git status"],
@@ -202,6 +227,9 @@ describe.each([
     ['cd src; gc config', 'cd ~\\.ssh; gc config'],
     ['Set-Location src; ni a', 'Set-Location ..; ni a'],
     ['cd src; ls', 'cd Env:; ls'],
+    ['gci ~\\a *.md | sls a', 'gci ~\\.m2\\a ..\\app\\..\\settings.xml | sls a'],
+    ['cd src; ni a', 'cd\\; ni a'],
+    ['gc ~\\*.md', 'gc ~\\*.netrc'],
     ['cd src; cd ..', '1, 2 | % { cd .. }'],
     ['gci src\\*sh\\* | sls a', 'gci ~\\*sh\\* | sls a'],
     ["gc -LiteralPath '[id]\\a'", "gc '[.]env'"],
@@ -226,16 +254,16 @@ describe.each([
     "[IO.File]::WriteAllText('.claude\\settings.json', 'a')",
     'Remove-Item -Recurse .postern',
     'Remove-Item -Recurse -Force C:\\Users\\me',
+    ...['C:\\', 'D:\\*', 'C:\\Windows', "'C:\\Program Files'"].map((at) => `ri -Recurse ${at}`),
     'if ([int]1) { rm -rf / }',
   ])('denies %j', (script) => expect(outcomeWithGrants(callOf, script)).toBe('deny'));
 
   test('edits only under a grant, and is denied the network by the strict preset', () => {
     expect(sessionIn('C:\\app').scopes(callOf('ls > a'))).toEqual(['call', 'workspace']);
     const { outcome } = sessionIn('C:\\app', 'coding-agent-strict');
-    expect(['ls', '[int]1; git push'].map((one) => outcome(callOf(one)))).toEqual([
-      'release',
-      'deny',
-    ]);
+    expect(
+      ['ls', '[int]1; git push', 'Send-MailMessage'].map((one) => outcome(callOf(one))),
+    ).toEqual(['release', 'deny', 'deny']);
   });
 });
 

@@ -12,8 +12,8 @@ export function risk(judged: Case, isGranted: boolean): OpenGap[] {
     const reason = `${shown(call.tool)} can carry what the session has read to ${where}.`;
     gaps.push(gapForPerson('risk', entry.origin, reason));
   }
-  if (judged.searchesCredentials) {
-    const reason = `${shown(call.tool)} would search a folder that has credentials below it.`;
+  if (judged.mayShowCredentials) {
+    const reason = `${shown(call.tool)} is given a path that can lead to credentials.`;
     gaps.push(gapForPerson('risk', entry.origin, reason));
   }
   if (risk === undefined || risk === 'safe') return gaps;

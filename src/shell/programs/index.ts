@@ -1,3 +1,4 @@
+import { powershell } from '../powershell/programs.js';
 import { lookUp, type Program, type Table } from '../program.js';
 import { agentTools } from './agent-tools.js';
 import { builtins } from './builtins.js';
@@ -10,7 +11,6 @@ import { git } from './git.js';
 import { interpreters } from './interpreters.js';
 import { javascript } from './javascript.js';
 import { patch } from './patch.js';
-import { powershell } from './powershell.js';
 import { python } from './python.js';
 import { remote } from './remote.js';
 import { services } from './services.js';

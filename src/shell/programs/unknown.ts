@@ -1,9 +1,9 @@
 import { familyOfRunning, familyOfTool } from '../own-code.js';
+import { isCmdlet, otherCmdlet } from '../powershell/programs.js';
 import type { Invocation, Program } from '../program.js';
 import { mutating } from '../rating.js';
 import { mayBeSubcommand, namesIn, type Word } from '../word.js';
 import { identify } from './index.js';
-import { isCmdlet, otherCmdlet } from './powershell.js';
 
 /** Names of programs that are more often a subcommand of something else. */
 const everydayWords = new Set(

@@ -1,36 +1,36 @@
 import { win32 } from 'node:path';
-import type { Context } from './judge.js';
-import { judgeReading } from './operands.js';
-import { isOnDrive, resolvePath } from './paths.js';
-import { isInside, withSlashes } from './places.js';
-import { opaque, type Rating } from './rating.js';
-import { asGlob, literal, someWordFits, type Shape, type Word } from './word.js';
+import type { Context } from '../judge.js';
+import { judgeReading } from '../operands.js';
+import { hasWildcard, isVague, resolvePath } from '../paths.js';
+import { isOtherShare, withSlashes } from '../places.js';
+import { misread, type Rating } from '../rating.js';
+import { asGlob, literal, namesIn, someWordFits, type Shape, type Word } from '../word.js';
+import { otherCmdlet } from './programs.js';
 
 // On Windows a script goes to Git Bash or to PowerShell, and the call does not say which. It is
 // judged as bash, and these rules find where that would not hold for PowerShell.
 
-export const misread = opaque('could do something else in PowerShell than in bash');
-export const reachesShare = opaque('may reach a share on another machine');
-
 /** `$env:KEY` and `${C:\a}` are no plain variables. */
 const variable = String.raw`\$(?:\w+(?![\w:])|\{\w+(?:\[\d\])?\}|\?(?![\w:]))`;
 const plain = String.raw`[^\\'"\x60$#@<(){},;\u2010-\u201F\p{Cc}\p{Z}]`;
-/** `--%` ends parsing, `>a/../b` can be the path of a program, and `exit a` runs `a`. */
-const special = String.raw`--%|>[^\s>]*\.\.|(?:exit|return|break|continue)\b(?<=(?:^|[;&|\n(])\s*\w+)(?! *(?:\d+ *)?(?:$|[;\n)]))`;
+/** `--%` ends parsing, `-a.b` is two words, `>a/../b` can be the path of a program, and `exit a` runs `a`. */
+const special = String.raw`--%|(?<!\S)-\w[\w-]*\.|>[^\s>]*\.\.|(?:exit|return|break|continue)\b(?<=(?:^|[;&|\n(])\s*\w+)(?! *(?:\d+ *)?(?:$|[;\n)]))`;
 const substitution = String.raw`\$\((?:(?!${special})${plain}| )*\)`;
+/** PowerShell 5 loses double quotes on the way to a program, which can bare a flag. */
+const singleQuoted = String.raw`'(?![^'"]*"(?:[^']*[\s"])?-)[^'\u2018-\u201B]*'`;
+const quoted = String.raw`(?:${singleQuoted}|"(?:\\?[^\\"\x60$\u201C-\u201E]|\\\\|\\?\$(?=[\s"\\|)/])|${variable}|${substitution})*"(?!"))`;
 
 /** A piece of a script that ends at the same place for both shells, and hides no command from bash. */
 const sharedPiece = new RegExp(
   [
-    String.raw`(?:(?!${special})${plain})+|[ \t\n;)]|,(?!\s)|@(?=[\w{])`,
+    String.raw`(?:(?!${special})${plain})+|[ \t\n;]|,(?!\s)|@(?=[\w{])`,
     String.raw`(?:(?<=[\s/=])|(?!\$\{))${variable}`,
     // Brackets hold code in both only where a command starts.
     String.raw`(?:\$|(?<=^|[;&|\n] ?))\((?!\()`,
     // What PowerShell is given is judged with its double quotes and without.
     String.raw`(?=')(?<=^(?:pwsh|powershell)[\w. -]{1,99})(?:'[^'\u2018-\u201B]*'(?:"'")?)+$`,
-    // PowerShell 5 loses double quotes on the way to a program, which can bare a flag.
-    String.raw`'(?![^'"]*"(?:[^']*[\s"])?-)[^'\u2018-\u201B]*'`,
-    String.raw`"(?:\\?[^\\"\x60$\u201C-\u201E]|\\\\|\\?\$(?=[\s"\\|)/])|${variable}|${substitution})*"(?!")`,
+    // A word ends with the quote that it starts with, or at a bracket. PowerShell 5 drops an empty one.
+    String.raw`(?<=[^\s,;&|(>])${quoted}|(?:(?!''|"")${quoted}|\))(?![^\s;&|)>])`,
     String.raw`(?<![^ \t\n])#[^\r\n]*`,
     // The backslashes of a path, and the end of `find -exec`.
     String.raw`\\+(?=[\p{L}\d_.*])|\\;\s*$`,
@@ -53,23 +53,12 @@ export function shellsFor(script: string): 'bash' | 'both' | 'disagree' {
   return 'both';
 }
 
-/** `\\host\a`, `//host.example` and `\??\UNC\host`, also as the value of a flag. */
-const share =
-  /^(?:-[\w-]+[=:]?)?(?:[\\/]{2}(?:[.?][\\/](?![a-z]:)|[\p{L}\d_\uFDD0][^\s\\/.]*(?:[\\/]|\.\w))|[\\/]\?\?[\\/])/iu;
-
-/** Whether it is on a share, and outside the workspace. */
-export function isOtherShare(path: Shape, project: string | undefined): boolean {
-  if (!share.test(path)) return false;
-  if (project === undefined || isOnDrive(project)) return true;
-  return !isInside(project, `${resolvePath('/', withSlashes(path))}/`);
-}
-
 /** The path that PowerShell sees in a word, if it keeps backslashes that bash drops. */
 export function pathForPowerShell(written: string): Shape | undefined {
   if (!written.includes('\\')) return undefined;
   const text = written.replace(/['"]/g, '');
   const bare = written.replace(/(\\[^])|'[^']*'|"(?:\\[^]|[^\\"])*"/g, '$1');
-  return /\\[\p{L}\d_.*]/u.test(bare) || share.test(text) ? asGlob(withSlashes(text)) : undefined;
+  return /\\[\p{L}\d_.*]/u.test(bare) || isOtherShare(text) ? asGlob(withSlashes(text)) : undefined;
 }
 
 const installedPowerShell =
@@ -83,24 +72,26 @@ export function asOnWindows(program: Word): Word {
   return literal(installedPowerShell.test(slashed) ? win32.basename(slashed) : path);
 }
 
-const showsFiles = /^(?:cat|type)$/;
-const changesFiles = /^(?:rm|rmdir|cp|mv|mkdir)$/;
-const takesPaths = /^(?:ls|dir|cd|pushd|tee)$/;
+/** Cmdlets and functions, under names that mean nothing to bash. */
+const aliases = new Set(
+  namesIn(`
+    asnp cd.. cd~ chdir clhy cli clp clv cvpa dbp ebp epal epcsv epsn etsn exsn fhx fl ft fw gal gbp gcb gcm gcs
+    gdr ghy gi gin gjb gl gm gmo gp gps gpv group gsn gsv gu gv gwmi h help ihy ipal ipcsv ipmo ipsn ise iwmi md
+    measure mp nal ndr nmo npssc nsn nv ogv oh oss r rbp rcjb rcsn rdr rjb rmo rnp rp rsn rv rvpa rwmi sajb sal
+    sasv sbp scb shcm sl spjb spsv stz sv swmi trcm wjb`),
+);
+const takesPaths = /^(?:(cat|type)|(rm|rmdir|cp|mv|mkdir)|(ls|dir)|cd|pushd|tee)$/;
 const listOrProvider =
   /,|^(?:-\w+:)?(?:[\w.]+[\\/])?(?:env|environment|variable|function|alias|hk\w\w|registry|cert|certificate|wsman|filesystem):/i;
-/** There a wildcard takes dotfiles too, and works in quotes. `*.md` says what it takes. */
-const hasWildcard = ({ text }: Word) => /[*?[]/.test(win32.basename(text).replace(/^\*\.\w+$/, ''));
 
 /** In PowerShell, these names stand for cmdlets, which take lists, providers and files from a pipe. */
-export function judgeAlias(
-  { name, text, input, state }: Context,
-  args: readonly Word[],
-): Rating | undefined {
-  const [shows, changes] = [showsFiles.test(name), changesFiles.test(name)];
-  if (!shows && !changes && !takesPaths.test(name)) return undefined;
+export function judgeAlias(context: Context, args: readonly Word[]): Rating | undefined {
+  const { name, text, input, state } = context;
+  if (aliases.has(name.toLowerCase())) return otherCmdlet.does;
+  const [isAlias, shows, changes, lists] = takesPaths.exec(name) ?? [];
+  if (!isAlias) return undefined;
   if (someWordFits(args, listOrProvider) || (changes && input.piped)) return misread;
-  if ((shows || changes) && args.some(hasWildcard)) return misread;
-  if (!shows) return undefined;
-  if (input.piped) state.addIndirectReader(text);
-  return judgeReading(args, text, state);
+  if (!lists && args.some((one) => (one.known ? hasWildcard : isVague)(one.text))) return misread;
+  if (shows && input.piped) state.addIndirectReader(text);
+  return shows ? judgeReading(args, text, state) : undefined;
 }

@@ -1,28 +1,26 @@
 import { posix } from 'node:path';
+import { invoke } from '../invoke.js';
+import { isOtherShare, withSlashes } from '../places.js';
+import { lookUp, type Shell } from '../program.js';
+import { builtins } from '../programs/builtins.js';
+import { judgeRemoval } from '../programs/files.js';
+import { inlineCode, misread, opaque } from '../rating.js';
+import { parse } from '../syntax.js';
+import { unknownStream } from '../walk-state.js';
+import { ANY, asGlob, literal, namesIn, someWordFits, type Word } from '../word.js';
 import { judgeCmdlet } from './cmdlets.js';
-import { invoke } from './invoke.js';
-import { withSlashes } from './places.js';
-import { readPowerShell, type Argument, type Command, type Reading } from './powershell-syntax.js';
-import { lookUp, type Shell } from './program.js';
-import { builtins } from './programs/builtins.js';
-import { judgeRemoval } from './programs/files.js';
-import { isCmdlet, otherCmdlet } from './programs/powershell.js';
-import { inlineCode, opaque } from './rating.js';
-import { parse } from './syntax.js';
-import { unknownStream } from './walk-state.js';
-import { isOtherShare, misread, shellsFor } from './windows.js';
-import { ANY, asGlob, literal, namesIn, someWordFits, type Word } from './word.js';
+import { shellsFor } from './differences.js';
+import { isCmdlet, otherCmdlet } from './programs.js';
+import { readPowerShell, type Argument, type Command, type Reading } from './syntax.js';
 
 /** Keywords, aliases and Windows' own programs: none is what bash has under that name. */
 const taken = new Set(
   namesIn(`
     begin class clean configuration data do dynamicparam end enum filter for foreach function if param process
-    switch throw trap using while workflow % ? ac asnp cat chdir clc clhy cli clp clv compare cp cpp curl cvpa dbp
-    diff dir ebp epal epcsv epsn etsn exsn fc fhx fl ft fw gal gbp gcb gcm gcs gdr ghy gi gin gjb gl gm gmo gp gps
-    gpv group gsn gsv gu gv gwmi h ihy ipal ipcsv ipmo ipsn irm ise iwmi kill lp ls man md measure mkdir more mount
-    mp mv nal ndr nmo npssc nsn nv ogv oh oss ps r rbp rcjb rcsn rdr rjb rm rmdir rmo rnp rp rsn rv rvpa rwmi sajb
-    sal sasv sbp scb select shcm sl sort spjb spsv stz sv swmi tee trcm wget where wjb write expand find`),
+    switch throw trap using while workflow cat compare cp cpp curl diff dir expand fc find kill lp ls man mkdir
+    more mount mv ps rm rmdir select sort tee wget where write`),
 );
+const usualEnding = /\.exe$|(?<=^(?:p?np[mx]|yarn))\.cmd$/;
 /** Any other may be a `.cmd` file, whose arguments cmd reads again, or may expand wildcards itself. */
 const takesWordsAsGiven = /^(?:git|rg)$/;
 const specialToCmd = /%.*%|^(?=\S*$).*[&|<>^]/s;
@@ -34,9 +32,8 @@ const cut = /^-(?!-)[^'"]*[.:[$]|^--%/;
 /** The word that a program gets, if every version of PowerShell gives it the same. */
 function wordFor(program: string, { written, values }: Argument): Word | undefined {
   const text = values.join(',');
-  if (values.includes(undefined) || (values.length > 1 && !/^[\w,]+$/.test(written)))
-    return undefined;
-  if (cut.test(written) || text === '--%' || isOtherShare(text, undefined)) return undefined;
+  if (values.length > 1 && !/^[\w,]+$/.test(written)) return undefined;
+  if (values.includes(undefined) || cut.test(written) || text === '--%') return undefined;
   // A script is given its words directly, and PowerShell's are judged with their quotes and without.
   if (/^(?:pwsh|powershell)$|\.ps1$/.test(program)) return literal(text);
   const asGiven = takesWordsAsGiven.test(program);
@@ -48,17 +45,21 @@ function wordFor(program: string, { written, values }: Argument): Word | undefin
   return { text, shapes: shapes.map(asGlob), known: false, becomes: 'several' };
 }
 
-function runProgram(shell: Shell, { text, name, args, pipedFrom }: Command): void {
+/** Hands a command to the table of cmdlets, or to the tables that judge bash's programs. */
+function run(shell: Shell, command: Command): void {
   const { state } = shell;
+  const { text, name, args, pipedFrom: input = unknownStream } = command;
+  const setting = /^\$env:(\w+)$/.exec(name)?.[1]?.toUpperCase();
+  const assigned = args[0]?.values[0] ?? ANY;
+  if (setting) state.assign(`${setting}=${assigned}`, setting, [assigned], true);
+  if (setting || judgeCmdlet(command, state)) return;
   const path = withSlashes(name);
-  const program = path.includes('/')
-    ? path
-    : path.toLowerCase().replace(/\.exe$|(?<=^(?:p?np[mx]|yarn))\.cmd$/, '');
+  const program = path.includes('/') ? path : path.toLowerCase().replace(usualEnding, '');
   const words = args.map((argument) => wordFor(program, argument));
   const isTaken = taken.has(program) || lookUp(builtins, program) !== undefined;
-  if (isTaken || isCmdlet(posix.basename(path)) || !/^[\p{L}\d_./][^*?[=:]*$/u.test(path)) {
+  if (isTaken || isCmdlet(posix.basename(path)) || !/^[\p{L}\d_./][^*?[=:]*(?<!\/)$/u.test(path)) {
     state.add(text, otherCmdlet.does);
-  } else if (words.includes(undefined) || isOtherShare(name, undefined)) {
+  } else if (words.includes(undefined) || isOtherShare(name)) {
     state.add(text, opaque('has a word that may not reach the program as it is written'));
   }
   // What is in doubt is still worth a look.
@@ -69,23 +70,16 @@ function runProgram(shell: Shell, { text, name, args, pipedFrom }: Command): voi
     const removal = judgeRemoval(state, state.pathsOf(given), someWordFits(given, /^-r/i));
     if (removal?.class === 'destructive') state.add(text, removal);
   }
-  const fed = pipedFrom?.value === undefined ? {} : { text: pipedFrom.value, exact: true };
-  const input = { ...unknownStream, ...fed, piped: pipedFrom !== undefined };
   state.keepingCwd(() => invoke(shell, [literal(program), ...given], text, input));
 }
 
-/** Hands each command to the table of cmdlets, or to the tables that judge bash's programs. */
-export function walkPowerShell(shell: Shell, source: string, { commands, isSure }: Reading): void {
+export function walkPowerShell(shell: Shell, source: string, reading?: Reading): void {
   const { state } = shell;
+  const { commands, isSure } = reading ?? readPowerShell(source, state);
   const outer = state.inPowerShell;
   state.inPowerShell = true;
   if (!isSure) state.add(source, inlineCode);
-  for (const command of commands) {
-    const setting = /^\$env:(\w+)$/.exec(command.name)?.[1]?.toUpperCase();
-    const value = command.args[0]?.values[0] ?? ANY;
-    if (setting) state.assign(`${setting}=${value}`, setting, [value], true);
-    else if (!judgeCmdlet(command, state)) runProgram(shell, command);
-  }
+  state.keepingCwd(() => commands.forEach((command) => run(shell, command)));
   state.inPowerShell = outer;
 }
 
@@ -97,7 +91,7 @@ export function walkEitherShell(shell: Shell, source: string): void {
   const named = reading?.commands.filter(({ name, text }) => text.startsWith(name));
   const cmdlets = new Set(named?.map(({ name }) => name).filter(isCmdlet));
   if (reading?.isSure && (shells === 'disagree' || cmdlets.size > 0)) {
-    state.keepingCwd(() => walkPowerShell(shell, source, reading));
+    walkPowerShell(shell, source, reading);
     // Bash runs no part of a line that it cannot parse.
     if (cmdlets.size > 0 && !/\n|!\(/.test(source) && parse(source).errors?.length) return;
     state.cmdlets = cmdlets;

@@ -1,6 +1,6 @@
-import { holdsSecret } from './variables.js';
-import type { WalkState } from './walk-state.js';
-import { hasMarks, namesIn } from './word.js';
+import { holdsSecret } from '../variables.js';
+import { unknownStream, type Stream, type WalkState } from '../walk-state.js';
+import { hasMarks, namesIn } from '../word.js';
 
 // Finds the commands of a PowerShell script. What stands between them must be unable to act:
 // literals, operators, and the members listed here. Anything else makes the reading unsure.
@@ -19,7 +19,7 @@ export interface Command {
   readonly text: string;
   readonly name: string;
   readonly args: readonly Argument[];
-  readonly pipedFrom?: { readonly value: Value } | undefined;
+  readonly pipedFrom?: Stream;
   /** Within brackets, where it may run any number of times. */
   readonly isNested: boolean;
 }
@@ -42,12 +42,11 @@ const plainMethod = oneOf(`
   Trim TrimStart TrimEnd Substring Split StartsWith EndsWith Contains IndexOf PadLeft ToLower ToString
 `);
 /** PowerShell heeds these, or keeps a value of its own in them. */
-const reserved = token(
-  `${oneOf(String.raw`
-    _ PS\w+ \w+Preference Maximum\w+ Is(?:Windows|Linux|MacOS|CoreCLR) Log\w+Event args input this null true false
-    home pwd host pid profile error ErrorView matches ofs foreach switch ShellId StackTrace LastExitCode
-    ExecutionContext MyInvocation OutputEncoding ConsoleFileName NestedPromptLevel EnabledExperimentalFeatures FormatEnumerationLimit`)}$`,
-);
+const reservedName = oneOf(String.raw`
+  _ PS\w+ \w+Preference Maximum\w+ Is(?:Windows|Linux|MacOS|CoreCLR) Log\w+Event args input this null true false
+  home pwd host pid profile error ErrorView matches ofs foreach switch ShellId StackTrace LastExitCode ExecutionContext
+  MyInvocation OutputEncoding ConsoleFileName NestedPromptLevel EnabledExperimentalFeatures FormatEnumerationLimit`);
+const reserved = new RegExp(`^${reservedName}$`, 'i');
 
 // PowerShell takes typographic quotes and dashes for plain ones, and has more blanks than these.
 const blanks = /(?:[ \t]+(?:`\r?\n)?)*(?:(?<![^\s;])#(?!requires)[^\r\n]*)?/iy;
@@ -59,10 +58,7 @@ const inDoubleQuotes = /[^"$`\u201C-\u201E]+|""|`[^]|\$(?=[ "|)\\/])/y;
 /** Its end is found by counting brackets, whatever they stand in. */
 const insertion = /\$\((?=(?:[^()'"`#\u2018-\u201E]|\([^()'"`#\u2018-\u201E]*\))*\))/y;
 const variable = /\$(?:(\w+|\?)(?![\p{L}\p{N}_:?])|\{(\w+)\})/uy;
-const member = token(
-  String.raw`\.${plainProperty}(?![\p{L}\p{N}_(])`,
-  String.raw`\.${plainMethod}(\()`,
-);
+const member = token(String.raw`\.(?:${plainProperty}(?![\p{L}\p{N}_(])|${plainMethod}(\())`);
 /** Not `-as`, which makes an object of any type. */
 const operator = token(
   String.raw`-c?${oneOf('eq ne gt ge lt le (?:not)?(?:like|match|contains|in) replace split join and or not f')}\b`,
@@ -70,6 +66,7 @@ const operator = token(
 );
 const startsExpression = /(?=[$'"(@]|!\s?[$(]|-not[ (]|\d+(?:\.\.[\d$(]|[ ,;)}\r\n]|$))/iy;
 const elementEnd = /(?=[;|)}\r\n]|&&|$)/y;
+const savesNothing = /(?<=[ \t])(?:[2-6*]>&1|[1-6*]?> *(?:\$null|\/dev\/null))(?=[ ;|)}\r\n]|$)/iy;
 const opensBlock = token(
   String.raw`${oneOf('if elseif for while')} *\(|foreach *\( *\$(\w+) +in `,
   String.raw`(?:else|try|catch|finally|&)(?=\s*\{)`,
@@ -142,30 +139,25 @@ export function readPowerShell(source: string, state: WalkState): Reading {
   /** A literal is kept only where the assignment surely runs, and nothing that may not run changes it. */
   function assign(written: string, value: Value): void {
     const name = written.toLowerCase();
-    reserved.lastIndex = 0;
     if (reserved.test(name) || (depth > 0 && literals.get(name) !== undefined)) isSure = false;
     literals.set(name, depth > 0 ? undefined : value);
   }
 
-  function add(start: number, name: string, args: Argument[], pipedFrom?: Command['pipedFrom']) {
-    commands.push({
-      text: source.slice(start, at).trim(),
-      name,
-      args,
-      pipedFrom,
-      isNested: depth > 0,
-    });
+  function add(start: number, name: string, args: Argument[], pipedFrom?: Stream) {
+    const text = source.slice(start, at).trim();
+    commands.push({ text, name, args, pipedFrom, isNested: depth > 0 });
   }
 
   function pipeline(): Value {
     let value = element();
     for (let link; (link = take(/(\|\|?|&&)[ \t\r\n]*/y)?.[1]); value = undefined) {
-      element(link === '|' ? { value } : undefined);
+      const piped = { ...unknownStream, text: value, exact: value !== undefined, piped: true };
+      element(link === '|' ? piped : undefined);
     }
     return value;
   }
 
-  function element(pipedFrom?: Command['pipedFrom']): Value {
+  function element(pipedFrom?: Stream): Value {
     const start = at;
     if (take(elementEnd)) isSure = false;
     if (take(startsExpression) || take(/(?=\[)/y)) return expression();
@@ -180,8 +172,7 @@ export function readPowerShell(source: string, state: WalkState): Reading {
 
   function redirect(): boolean {
     const start = at;
-    if (take(/(?<=[ \t])(?:[2-6*]>&1|[1-6*]?> *(?:\$null|\/dev\/null))(?=[ ;|)}\r\n]|$)/iy))
-      return true;
+    if (take(savesNothing)) return true;
     if (!take(/(?<=[ \t])[1-6*]?>>? */y)) return false;
     add(start, 'Out-File', [argument()]);
     return true;
@@ -260,5 +251,4 @@ export function readPowerShell(source: string, state: WalkState): Reading {
   return { commands, isSure };
 }
 
-const joined = (parts: readonly Value[]): Value =>
-  parts.includes(undefined) ? undefined : parts.join('');
+const joined = (parts: Value[]): Value => (parts.includes(undefined) ? undefined : parts.join(''));

@@ -1,10 +1,10 @@
-import { judgeReading } from './operands.js';
-import { isCredential } from './paths.js';
-import { withSlashes } from './places.js';
-import { plainProperty, type Argument, type Command } from './powershell-syntax.js';
-import { readOnly, readsCredentials, writesFile } from './rating.js';
-import type { WalkState } from './walk-state.js';
-import { asGlob, literal, namesIn } from './word.js';
+import { judgeReading } from '../operands.js';
+import { hasWildcard, isCredential, isVague } from '../paths.js';
+import { withSlashes } from '../places.js';
+import { readOnly, readsCredentials, writesFile } from '../rating.js';
+import type { WalkState } from '../walk-state.js';
+import { asGlob, literal, namesIn } from '../word.js';
+import { plainProperty, type Argument, type Command } from './syntax.js';
 
 /**
  * Names, what they do, and the only parameters that they may have. `Name=` takes a value, and `Name<`
@@ -14,8 +14,7 @@ const table = `
   Get-Content gc cat type: shows Path< LiteralPath< Raw Force TotalCount= Head= First= Tail= Last= Encoding=
   Select-String sls: shows Pattern= Path< LiteralPath< Context= Encoding= Exclude= SimpleMatch CaseSensitive NotMatch AllMatches List Quiet |
   Get-ChildItem gci ls dir: lists Path< Filter< LiteralPath< Include< Exclude= Depth= Recurse Force File Directory Hidden Name
-  Get-Item gi Resolve-Path: lists Path< LiteralPath< Force Relative
-  Test-Path Get-FileHash: lists Path< LiteralPath< PathType= Algorithm=
+  Get-Item gi Resolve-Path Test-Path Get-FileHash: lists Path< LiteralPath< Force Relative PathType= Algorithm=
   Set-Location cd sl: enters Path< LiteralPath<
   Set-Content Add-Content: writes Path< Value= LiteralPath< Encoding= NoNewline Force |
   Out-File: writes FilePath< Encoding= LiteralPath< Append NoNewline Force |
@@ -29,7 +28,7 @@ const table = `
   Format-Table ft Format-List fl: informs Property= AutoSize Wrap HideTableHeaders |
   Write-Output echo Write-Host: informs Object= NoNewline ForegroundColor= |
   Out-String Out-Null Out-Host: informs Stream Width= |
-  Get-Command gcm where.exe Get-Process: informs Name= All Id=
+  Get-Command gcm Get-Process: informs Name= All Id=
   Get-Location pwd Get-Date Start-Sleep: informs Seconds= Milliseconds= Format=`;
 const cmdlets = new Map(
   table.split('\n').flatMap((row) => {
@@ -38,17 +37,17 @@ const cmdlets = new Map(
   }),
 );
 
-/** With other values these call a method, make a link or load a module. */
+/** With other values these call a method, leave the folder, make a link or load a module. */
 const allowedValues: Readonly<Record<string, RegExp>> = {
   'process=': /^\{/,
   'expandproperty=': new RegExp(`^${plainProperty}$`, 'i'),
+  'filter<': /^[^\\/$]*$/,
   'itemtype=': /^(['"]?)(?:file|directory)\1$/i,
   'name=': /^(?:['"]?\w[\w.-]*['"]?(?:, ?|$))+$/,
 };
 
-/** Another machine, Git Bash's `/c/`, a provider such as `Env:`, a short name or an escape. */
-const unsurePath =
-  /^[\\/](?:[\\/?]|[a-z](?:[\\/]|$))|^\s|^[-+]?$|(?<!^[a-z]):|^[a-z]:(?![\\/])|~\d|`/i;
+/** Another machine, Git Bash's `/c/`, a provider such as `Env:` or an escape. */
+const unsurePath = /^[\\/](?:[\\/?]|[a-z](?:[\\/]|$))|^\s|^[-+]?$|(?<!^[a-z]):|^[a-z]:(?![\\/])|`/i;
 
 /** Pairs each argument with its parameter, or gives up. */
 function bind(args: readonly Argument[], parameters: readonly string[]) {
@@ -75,10 +74,10 @@ function bind(args: readonly Argument[], parameters: readonly string[]) {
 }
 
 /** Undefined unless it is sure what the cmdlet does, and to which files. */
-function pathsGiven({ name, args, pipedFrom, isNested }: Command): string[] | undefined {
-  const { does, parameters = [] } = cmdlets.get(name.toLowerCase()) ?? {};
-  const bound = does && bind(args, parameters);
+function pathsGiven({ args, pipedFrom, isNested }: Command, does: string, parameters: string[]) {
+  const bound = bind(args, parameters);
   if (!bound || (pipedFrom && !parameters.includes('|'))) return undefined;
+  const mayFitOthers = does === 'shows' ? isVague : hasWildcard;
   const paths: string[] = [];
   for (const [parameter, { written, values }] of bound) {
     if (allowedValues[parameter]?.test(written) === false) return undefined;
@@ -86,10 +85,8 @@ function pathsGiven({ name, args, pipedFrom, isNested }: Command): string[] | un
     if (written.startsWith('{') && (does !== 'filters' || values.length > 1)) return undefined;
     for (const path of parameter.endsWith('<') ? values : []) {
       if (path === undefined || unsurePath.test(path)) return undefined;
-      // A wildcard takes dotfiles too. `*.md` says what it takes.
-      const vague = does === 'shows' ? path.replace(/(?<![^\\/])\*\.\w+$/, '') : path;
       const isLiteral = parameter === 'literalpath<';
-      if (!isLiteral && does !== 'lists' && /[*?[]/.test(vague)) return undefined;
+      if (!isLiteral && does !== 'lists' && mayFitOthers(path)) return undefined;
       paths.push(isLiteral ? withSlashes(path) : asGlob(withSlashes(path)));
     }
   }
@@ -100,9 +97,9 @@ function pathsGiven({ name, args, pipedFrom, isNested }: Command): string[] | un
 /** Says whether it is a cmdlet of the table, called in a way that is understood. */
 export function judgeCmdlet(command: Command, state: WalkState): boolean {
   const { text, name, args, pipedFrom } = command;
-  const given = pathsGiven(command);
-  if (given === undefined) return false;
-  const does = cmdlets.get(name.toLowerCase())?.does;
+  const { does, parameters = [] } = cmdlets.get(name.toLowerCase()) ?? {};
+  const given = does && pathsGiven(command, does, parameters);
+  if (!given) return false;
   const files = given.map(literal);
   // What is listed may be read further down the pipe, so the folders that are searched count too.
   const searched = given.map((path) => path.replace(/(?<![^/])[^/]*[\uFDD2\uFDD3].*/s, '.'));

@@ -13,6 +13,8 @@ function after({ args }: Invocation, flag: RegExp) {
 }
 
 const commandFlag = /^-c(?:ommand)?$/i;
+/** With other quoting, there is no telling what arrives from PowerShell. */
+const plainlyQuoted = /^[^'"\\]*(?:"[^"]*"|'[^']*'(?:"'"'(?!-)[^']*')*)?(?: \d>&1)?$/;
 
 function runCommand({ args, text, state, runPowerShell }: Invocation): void {
   const words = args.map((word) => word.text);
@@ -26,15 +28,11 @@ function runCommand({ args, text, state, runPowerShell }: Invocation): void {
   for (const one of new Set([script, state.inPowerShell ? garbled : script])) runPowerShell(one);
 }
 
-/** With other quoting, there is no telling what arrives from PowerShell. */
-const plainlyQuoted = /^[^'"\\]*(?:"[^"]*"|'[^']*'(?:"'"'(?!-)[^']*')*)?(?: \d>&1)?$/;
-
 function isPlainCommand(call: Invocation): boolean {
   const words = after(call, commandFlag);
-  const arrives = () =>
-    plainlyQuoted.test(call.text) && !words.some(({ text }) => /[\\"]"/.test(text));
+  const arrives = plainlyQuoted.test(call.text) && !words.some(({ text }) => /[\\"]"/.test(text));
   const isKnown = words.length > 0 && words.every(({ known }) => known);
-  return isKnown && !call.input.piped && (!call.state.inPowerShell || arrives());
+  return isKnown && !call.input.piped && (!call.state.inPowerShell || arrives);
 }
 
 function familyOfFile(call: Invocation): string | undefined {
@@ -59,15 +57,11 @@ export const powershell: Table = {
     runs: runCommand,
     forms: [
       { does: readOnly, operands: 'names', only: isPlainCommand, runs: runCommand },
-      {
-        does: mutating('runs a script'),
-        family: familyOfFile,
-        only: (call) => !!familyOfFile(call),
-      },
+      { does: mutating('runs a script'), family: familyOfFile, only: (one) => !!familyOfFile(one) },
     ],
   },
   [`del erase rd ri ni mi cpi rni move copy ren sc ac clc si sp start saps spps icm ii gc gci sls
     foreach % reg robocopy xcopy taskkill icacls takeown schtasks setx`]: otherCmdlet,
-  'invoke-webrequest invoke-restmethod iwr irm install-module install-package start-bitstransfer':
-    egress,
+  [`invoke-webrequest invoke-restmethod iwr irm install-module install-package start-bitstransfer
+    send-mailmessage test-connection test-netconnection tnc resolve-dnsname`]: egress,
 };

@@ -593,6 +593,10 @@ test.each([
   [patching('postern.toml'), 'deny'],
   ['git commit -m "Document postern.toml"', 'ask'],
   ['git commit -m "Document config/policy.toml"', 'ask'],
+  ...['cat .claude/*.json', 'cat .claude/s*', 'cat .claude/*.local.json', 'cat .codex/*.toml'].map(
+    (a) => [a, 'deny'],
+  ),
+  ['cat .claude/*.md', 'release'],
   ['ls *.json', 'release'],
   ["ls *.* && rg x -g '*.*' && grep -r --include='*' x .", 'release'],
   ["rg x -g '*.p*'", 'ask'],

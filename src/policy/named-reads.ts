@@ -109,7 +109,12 @@ function isReading(words: readonly string[], server: readonly string[]): boolean
   if (readingNames.has(words.join('_'))) return true;
   if (changing.has(first)) return false;
   if (readingVerbs.has(first)) return !rest.some((word) => changing.has(word));
-  return (subjects.has(first) || server.includes(first)) && isReading(rest, server);
+  // As in `airtable_find_record`. Other verbs are nouns too, as in `rebuild_search_index`.
+  const isSubject =
+    subjects.has(first) ||
+    server.includes(first) ||
+    (/^(?:get|find)$/.test(rest[0] ?? '') && rest.length > 1);
+  return isSubject && isReading(rest, server);
 }
 
 type Value = readonly [argument: string, value: Json];

@@ -53,7 +53,7 @@ export interface Entry extends Declared, Contract {
   readonly annotator?: Annotator | undefined;
   readonly risk?: Risk | undefined;
   readonly shell?: string | undefined;
-  readonly language?: 'powershell' | undefined;
+  readonly language?: 'bash' | 'powershell' | undefined;
   /** The arguments that name the files which a call changes. */
   readonly writes?: readonly string[] | undefined;
   /** The arguments that lead, each from the one before, to the folder that a call searches. */

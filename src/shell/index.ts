@@ -25,7 +25,7 @@ export function createClassifier(options: ClassifierOptions): Classifier {
     const walk = new Walk(state, overrides);
     if (argv) invoke(walk, argv.map(literal), text, unknownStream);
     else if (start?.language === 'powershell') walkPowerShell(walk, text);
-    else if (start?.onWindows) walkEitherShell(walk, text);
+    else if (start?.onWindows && !start.language) walkEitherShell(walk, text);
     else walk.script(text);
     return state.variables.unstable ? commandsOf(script, text, start, false) : state.finish();
   }

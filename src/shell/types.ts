@@ -55,8 +55,8 @@ export interface Start {
   readonly project?: string | undefined;
   /** Whether the call comes from Windows. */
   readonly onWindows?: boolean;
-  /** Set where the script is known to go to PowerShell. */
-  readonly language?: 'powershell' | undefined;
+  /** Set where the script is known to go to one shell. */
+  readonly language?: 'bash' | 'powershell' | undefined;
   /** Each counts as a `cd` before the script. The first is sure. */
   readonly folders: readonly string[];
 }

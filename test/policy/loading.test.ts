@@ -25,6 +25,10 @@ test.each([
   ['[externals.llm]\nmodel = "m"', /:3: .*Unknown key "llm"/],
   ['trust_chain = ["a", "a"]', /Name each rank once/],
   [tool('t', 'surface = "moon"'), /\[policy\.surface\.moon\]/],
+  [
+    tool('t(a:b)', 'shell = "c"') + tool('t', 'shell = "c"', 'language = "powershell"'),
+    /another language/,
+  ],
   [tool('t', 'language = "powershell"'), /Give this with `shell`/],
   [tool('t', 'exempt_read_only = true'), /for shell tools/],
   [

@@ -39,6 +39,8 @@ describe("a grant for a server's reads", () => {
     ['search_for_pattern', 'search_and_replace'],
     ['findOne', 'findOneAndUpdate'],
     ['pull_request_read', 'mark_read'],
+    ['airtable_find_record', 'rebuild_search_index'],
+    ['crm_get_user', 'crm_find_or_create_user'],
     ['acme_search', 'rebuild_search'],
     ['slack_get_channel_history', 'slack_post_message'],
     ['resolve-library-id', 'resolve_thread'],

@@ -77,6 +77,15 @@ test.each([
   expect(session.outcome(call)).toBe(outcome);
 });
 
+test.each([
+  ['d=src/a; cat $d/b.ts', 'release'],
+  ['head ENV~1', 'ask'],
+  ["cat 'C:\\Users\\me\\.ssh\\config'", 'ask'],
+])('on Windows, %j asks unless the tool is known to be bash, and then: %s', (command, outcome) => {
+  const calls = [sh(command), ['host/claude-code/Bash', { command }]];
+  expect(calls.map((call) => sessionIn('C:\\app').outcome(call))).toEqual(['ask', outcome]);
+});
+
 describe('where PowerShell may run the script,', () => {
   const outcomeIn = (workspace, call, cwd = undefined) => {
     const session = sessionIn(workspace);

@@ -17,6 +17,8 @@ interface Scope extends Vocabulary {
 
 const nothingRequired = requiresSchema.parse({});
 
+const isPowerShell = ({ language }: Entry) => language === 'powershell';
+
 /** In the order in which they are tried. */
 export function compileEntries(tables: readonly Located<ToolTable>[], scope: Scope): Entry[] {
   const located = tables.flatMap(({ value: table, location }) =>
@@ -33,10 +35,11 @@ export function compileEntries(tables: readonly Located<ToolTable>[], scope: Sco
     if (entry.shell !== undefined && first && entry.shell !== first.shell) {
       throw location.at('shell').error(`${first.origin} names another argument for this tool.`);
     }
-    if (entry.language !== (entry.shell === undefined ? undefined : first?.language)) {
-      throw location
-        .at('language')
-        .error('Give this with `shell`, alike in all entries of a tool.');
+    if (entry.language && entry.shell === undefined) {
+      throw location.at('language').error('Give this with `shell`.');
+    }
+    if (entry.shell !== undefined && first && isPowerShell(entry) !== isPowerShell(first)) {
+      throw location.at('language').error(`${first.origin} names another language for this tool.`);
     }
     if (entry.exemptReadOnly !== undefined && shellEntries.length === 0) {
       throw location.at('exempt_read_only').error('This is for shell tools. Add `shell`.');

@@ -36,7 +36,7 @@ const tool = z.strictObject({
   annotator: name.optional(),
   risk: z.enum(['safe', 'mutating', 'dangerous']).optional(),
   shell: name.optional(),
-  language: z.literal('powershell').optional(),
+  language: z.enum(['bash', 'powershell']).optional(),
   writes: names.min(1).optional(),
   searches: names.min(1).optional(),
   destination: name.optional(),

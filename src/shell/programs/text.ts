@@ -4,7 +4,6 @@ import {
   informs,
   reads,
   shows,
-  versioned,
   type Invocation,
   type Program,
   type Table,

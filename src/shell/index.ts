@@ -1,7 +1,7 @@
 import { invoke } from './invoke.js';
 import { LimitPassed, tooDeep } from './limits.js';
 import { Overrides } from './overrides.js';
-import { walkEitherShell, walkPowerShell } from './powershell/walk.js';
+import { walkEitherShell } from './powershell/walk.js';
 import { isStricter } from './rating.js';
 import type { Classifier, ClassifierOptions, ShellClass, ShellCommand, Start } from './types.js';
 import { unknownStream, WalkState } from './walk-state.js';
@@ -24,7 +24,7 @@ export function createClassifier(options: ClassifierOptions): Classifier {
     const state = new WalkState(options, tracksVariables, start);
     const walk = new Walk(state, overrides);
     if (argv) invoke(walk, argv.map(literal), text, unknownStream);
-    else if (start?.language === 'powershell') walkPowerShell(walk, text);
+    else if (start?.language === 'powershell') walk.powerShell(text);
     else if (start?.onWindows && !start.language) walkEitherShell(walk, text);
     else walk.script(text);
     return state.variables.unstable ? commandsOf(script, text, start, false) : state.finish();

@@ -3,7 +3,6 @@ import { judge, type Context } from './judge.js';
 import { outputOf } from './output.js';
 import { applyOverride, passOn, type Override } from './overrides.js';
 import { asOnWindows, judgeAlias } from './powershell/differences.js';
-import { walkPowerShell } from './powershell/walk.js';
 import { ownPrefix, sharedPrefix, type Command } from './prefix.js';
 import { lookUp, type Shell } from './program.js';
 import { identify } from './programs/index.js';
@@ -64,7 +63,7 @@ function judgeRun(
     },
     runScript: (source, parameters = []) =>
       inner.push(() => runInNewShell(shell, source, parameters)),
-    runPowerShell: (source) => inner.push(() => walkPowerShell(shell, source)),
+    runPowerShell: (source) => inner.push(() => shell.powerShell(source)),
   };
   const judgement = judge(program ?? unknownProgram(first, args), args, context);
 

@@ -76,6 +76,7 @@ export interface Shell {
   readonly state: WalkState;
   readonly overrides: Overrides;
   script(source: string): void;
+  powerShell(source: string): void;
 }
 
 /** One run of a program, as its `check` sees it. */

@@ -3,6 +3,7 @@ import { invoke } from './invoke.js';
 import { refuseDeepNesting } from './limits.js';
 import type { Overrides } from './overrides.js';
 import { isLocalSetting } from './own-code.js';
+import { walkPowerShell } from './powershell/walk.js';
 import type { Shell } from './program.js';
 import { destructive, misread, opaque, readOnly } from './rating.js';
 import { judgeRedirect } from './redirect.js';
@@ -46,6 +47,10 @@ export class Walk implements Shell {
       this.state.add(source, opaque('holds characters that are not text'));
     }
     this.#script(parse(source), unknownStream, source);
+  }
+
+  powerShell(source: string): void {
+    walkPowerShell(this, source);
   }
 
   #script(script: Syntax.ParsedScript, input: Stream, source = script.source): Stream {

@@ -5,7 +5,6 @@ import { canonicalJson } from '../core/json.js';
 import { inTurns } from '../core/pacing.js';
 import { decide, isTainted, rememberArguments } from '../policy/index.js';
 import type { Decision, Released } from '../policy/types.js';
-import { asWorkspace } from '../shell/places.js';
 import type { Session } from '../store/types.js';
 import { subjectDigestOf } from './approvals/cards.js';
 import { summarize } from './approvals/summary.js';
@@ -13,8 +12,7 @@ import { Attempt } from './attempt.js';
 import { holdBack, type Judge, type Rule } from './judge.js';
 import { releaseOf } from './post-call.js';
 import { requireGuard, type ActiveRules, type GuardOptions } from './rules.js';
-import { who } from './sessions/access.js';
-import { editSession, type SessionEdit } from './sessions/edit.js';
+import type { SessionEdit } from './sessions/edit.js';
 import type { Sessions } from './sessions/index.js';
 import { remember } from './sessions/memory.js';
 import type { RunnableRelease, ToolCall } from './types.js';
@@ -27,14 +25,7 @@ export async function preCall(
   requireGuard(options.rules());
   const naming = inTurns(principal.id, namesOf(toolCall), () => caller.gone);
   const { subject, key } = naming instanceof Promise ? await naming : naming;
-  let session = await sessions.forCall(principal, toolCall.session);
-  const workspace = session.workspace ? undefined : asWorkspace(toolCall.session.workspace);
-  if (workspace) {
-    session = await editSession(options.store, session, who(principal), (edit) => {
-      if (!edit.session.workspace) edit.set({ workspace });
-      return edit.session;
-    });
-  }
+  const session = await sessions.forCall(principal, toolCall.session);
   const attempt = new Attempt({
     principal,
     session,

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hexDigest } from '../../core/digest.js';
 import { principalKey, type Principal, type SessionEpoch } from '../../core/principal.js';
 import { hasNarrowed, isTainted, rememberPrompt, startFlow } from '../../policy/index.js';
+import { asWorkspace } from '../../shell/places.js';
 import type { Page, PageRequest, Session, SessionSearch } from '../../store/types.js';
 import { Quota } from '../quota.js';
 import { tooManySessions } from '../refusals.js';
@@ -44,11 +45,22 @@ export class Sessions implements SessionOwnership {
   }
 
   /** The session that a call belongs to. */
-  forCall(principal: Principal, { id, name }: SessionChoice): Promise<Session> {
-    if (name === undefined || principal.agentOf) {
-      return this.find(principal, principal.agentOf?.id ?? id ?? DEFAULT);
-    }
-    return this.#openAt(idOf(principalKey(principal), name), principal, { ...headless, name });
+  forCall(principal: Principal, { id, name, workspace }: SessionChoice): Promise<Session> {
+    const found =
+      name === undefined || principal.agentOf
+        ? this.find(principal, principal.agentOf?.id ?? id ?? DEFAULT)
+        : this.#openAt(idOf(principalKey(principal), name), principal, { ...headless, name });
+    return workspace ? found.then((session) => this.#settle(principal, session, workspace)) : found;
+  }
+
+  /** The first folder that a session names stays its workspace. */
+  #settle(principal: Principal, session: Session, folder: string): Session | Promise<Session> {
+    const workspace = session.workspace ? undefined : asWorkspace(folder);
+    if (!workspace) return session;
+    return editSession(this.options.store, session, who(principal), (edit) => {
+      if (!edit.session.workspace) edit.set({ workspace });
+      return edit.session;
+    });
   }
 
   async find(principal: Principal, id: string, { evenIfDeleted }: Search = {}): Promise<Session> {

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { jest } from '@jest/globals';
 import { onCleanup } from '../../support/cleanup.js';
 import { runCli } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
 import {
   asksOnce,
   forksInherit,
@@ -98,6 +99,15 @@ test('a patch is judged by every file that it names', async () => {
   await (await agent.card(turn)).allow();
   await turn;
   expect(['a.txt', '.env', 'b.txt'].filter(agent.has)).toEqual(['b.txt']);
+});
+
+test("the model's first `workdir` does not choose the workspace", async () => {
+  const [agent, workdir] = [await setUp(codex), tempFolder()];
+  const turn = agent.run([codex.shell('touch a', { workdir })], { args: codex.anything });
+  const card = await agent.card(turn);
+  await card.decline();
+  await turn;
+  expect(card).toMatchObject({ cwd: workdir, workspace: agent.cwd });
 });
 
 test('doctor passes hooks that Codex trusts, until one changes', async () => {

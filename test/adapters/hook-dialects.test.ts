@@ -56,7 +56,7 @@ test.each([
     'host/agent/shell_run',
     { command: 'ls', workdir: '/etc' },
   ],
-  ['gemini', 'read_many_files', { include: ['.env'] }, 'host/agent/read_file', { paths: ['.env'] }],
+  ['gemini', 'read_many_files', { include: ['.env'] }, 'host/agent/search', { path: ['.env'] }],
   [
     'gemini',
     'web_fetch',
@@ -153,4 +153,12 @@ test.each([
   await run('ls', '/work/app');
   expect(await cardFor('touch a', '/work/other')).toEqual(['/work/app', ['call', 'folder']]);
   expect(await cardFor('touch a', '/work/app/src')).toEqual(['/work/app', ['call', 'workspace']]);
+});
+
+test.each(['claude-code', 'codex'])("%s's start settles the workspace", async (agent) => {
+  const { as, hook } = await start(agent);
+  await hook({ hook_event_name: 'SessionStart', session_id: 's', cwd: '/work/app' });
+  await hook(before.codex('Bash', { command: 'ls' }, { cwd: '/work/other' }));
+  const { body } = await as('ada').get('/sessions');
+  expect(body.sessions).toMatchObject([{ workspace: '/work/app' }]);
 });

@@ -27,7 +27,7 @@ function urlsInPrompt({ prompt, url }: JsonObject): string[] {
 const tools: ToolTable = {
   run_shell_command: ['shell_run', { workdir: 'dir_path' }],
   read_file: ['read_file', { path: 'file_path' }],
-  read_many_files: ['read_file', { paths: 'include' }],
+  read_many_files: ['search', { path: 'include' }],
   list_directory: ['list_dir', { path: 'dir_path' }],
   glob: ['glob', { path: 'dir_path' }],
   grep_search: ['grep', { path: 'dir_path', glob: 'include_pattern' }],

@@ -90,5 +90,6 @@ function printCard(card: Card): void {
     'tainted by': card.taintSources.join(', '),
     'first seen': card.origins.map(showOrigin).join('; '),
     '--always': card.alwaysOptions.join(', '),
+    '--lasting': card.lastingOptions.join(', '),
   });
 }

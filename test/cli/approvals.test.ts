@@ -91,6 +91,7 @@ test('--lasting keeps a grant for the next session in that workspace', async () 
   const allowThenRetry = async (...flags) => {
     const session = await open(inApp);
     await raise(session, 'write');
+    expect((await postern('approvals', 'list')).stdout).toMatch(/--lasting +call, tool/);
     const answer = ['allow', session.id, 'act-1', '--always', 'tool', ...flags];
     const { stdout } = await postern('approvals', ...answer);
     return [stdout, outcomeOf(await (await open(inApp)).agent.tool('write'))];

@@ -26,6 +26,17 @@ describe('merging', () => {
     expect(merged(text)).toBe(text);
   });
 
+  test('replaces an earlier install where it stands, among the comments', () => {
+    const earlier = JSON.stringify({ hooks: [{ command: 'old/postern hook claude-code' }] });
+    const own = JSON.stringify({ hooks: [mine] });
+    const text = merged(`{"hooks": {"PreToolUse": [ // One.\n${earlier}, // Two.\n${own} ]}}`);
+    expect(text).toMatch(/One\.[^]*Two\./);
+    expect(parseSettings(text, '').hooks.PreToolUse).toEqual([
+      ...wanted.hooks.PreToolUse,
+      { hooks: [mine] },
+    ]);
+  });
+
   test('replaces the HTTP hook, and keeps its neighbour', () => {
     const http = { type: 'http', url: 'http://127.0.0.1:8080/_postern/hooks/claude-code' };
     const text = JSON.stringify({ hooks: { PreToolUse: [{ matcher: '*', hooks: [http, mine] }] } });
@@ -47,10 +58,10 @@ describe('merging', () => {
 });
 
 async function start(files = {}) {
-  const [HOME, cwd, { url }] = [tempFolder(files), tempFolder(), await startGuarded()];
+  const [HOME, cwd, { url, open }] = [tempFolder(files), tempFolder(), await startGuarded()];
   const run = (args, env = {}) =>
-    runCli(args, { cwd, env: { HOME, POSTERN_URL: url, POSTERN_AGENT_KEY: 'ada', ...env } });
-  return { HOME, cwd, run };
+    runCli(args, { cwd, env: { HOME, POSTERN_URL: url, POSTERN_AGENT_KEY: 'bot', ...env } });
+  return { HOME, cwd, run, open };
 }
 
 test('init --for prints the settings, and writes nothing', async () => {
@@ -58,6 +69,12 @@ test('init --for prints the settings, and writes nothing', async () => {
   const { stdout } = await run(['init', '--for', 'codex']);
   expect(JSON.parse(stdout).hooks.PreToolUse[0].hooks[0].command).toContain(' hook codex ');
   expect([...readdirSync(HOME), ...readdirSync(cwd)]).toEqual([]);
+});
+
+test('an empty variable does not move the settings', async () => {
+  const { HOME, run } = await start();
+  await run(['init', '--for', 'codex', '--install'], { CODEX_HOME: '' });
+  expect(readdirSync(join(HOME, '.codex'))).toEqual(['hooks.json']);
 });
 
 describe.each(['claude-code', 'codex', 'gemini', 'cursor'])('the command for %s', (agent) => {
@@ -106,6 +123,14 @@ test.each([
   await run(['init', '--for', agent, '--install']);
   expect((await doctor({})).code).toBe(0);
   expect((await doctor({ POSTERN_AGENT_KEY: 'wrong' })).stdout).toMatch(/FAIL.*invalid_token/);
+});
+
+test("doctor fails a person's key, and passes an agent token", async () => {
+  const { run, open } = await start();
+  await run(['init', '--for', 'gemini', '--install']);
+  const doctor = (POSTERN_AGENT_KEY) => run(['doctor', '--for', 'gemini'], { POSTERN_AGENT_KEY });
+  expect((await doctor('approver')).stdout).toMatch(/FAIL.*is a person's/);
+  expect((await doctor((await open()).agentToken)).code).toBe(0);
 });
 
 test.each([

@@ -16,7 +16,8 @@ export const fileNames = {
   opencode: 'postern.js',
 } as const;
 
-const { env } = process;
+/** An empty variable counts as unset. */
+const env = (name: string) => (process.env[name] === '' ? undefined : process.env[name]);
 
 /** Claude Code's hooks here run even if a repository's settings say `disableAllHooks`. */
 export const managedFolder =
@@ -31,13 +32,13 @@ const dropIns = join(managedFolder, 'managed-settings.d');
 const under = (folder: string | undefined, name: string) => folder && join(folder, name);
 
 function userFolder(agent: Agent): string | undefined {
-  const home = env.HOME ?? env.USERPROFILE;
+  const home = env('HOME') ?? env('USERPROFILE');
   return {
-    'claude-code': env.CLAUDE_CONFIG_DIR ?? under(home, '.claude'),
-    codex: env.CODEX_HOME ?? under(home, '.codex'),
-    gemini: under(env.GEMINI_CLI_HOME ?? home, '.gemini'),
+    'claude-code': env('CLAUDE_CONFIG_DIR') ?? under(home, '.claude'),
+    codex: env('CODEX_HOME') ?? under(home, '.codex'),
+    gemini: under(env('GEMINI_CLI_HOME') ?? home, '.gemini'),
     cursor: under(home, '.cursor'),
-    opencode: under(env.XDG_CONFIG_HOME ?? under(home, '.config'), 'opencode/plugins'),
+    opencode: under(env('XDG_CONFIG_HOME') ?? under(home, '.config'), 'opencode/plugins'),
   }[agent];
 }
 

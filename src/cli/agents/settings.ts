@@ -99,9 +99,12 @@ export function merge(text: string, file: string, wanted: AgentSettings): string
     const [ours, before] = [entriesOf(wanted, event), entriesOf(had, event)];
     const posterns = (entries: Entry[]) =>
       entries.filter((one) => (one.hooks ?? [one]).some(isPosterns));
-    if (isDeepStrictEqual(posterns(before), ours)) continue;
-    if (before.length > 0 && posterns(before).length === 0) set(['hooks', event, -1], ours[0]);
-    else set(['hooks', event], [...before.flatMap(withoutPosterns), ...ours]);
+    const earlier = posterns(before);
+    if (isDeepStrictEqual(earlier, ours)) continue;
+    // In place, or else last, so that other hooks keep their comments, and Codex its trust in them.
+    if (before.length > 0 && earlier.length < 2 && earlier.flatMap(withoutPosterns).length === 0) {
+      set(['hooks', event, before.findIndex((one) => one === earlier[0])], ours[0]);
+    } else set(['hooks', event], [...before.flatMap(withoutPosterns), ...ours]);
 
     if (!isDeepStrictEqual(posterns(entriesOf(parseSettings(text, file), event)), ours)) {
       throw new ConfigError(`${file}: "hooks" or "${event}" is there twice. Keep one of them.`);

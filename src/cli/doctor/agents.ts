@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
+import { createClient, PosternError } from '../../client/index.js';
 import { readText } from '../../config/files.js';
 import { hexDigest } from '../../core/digest.js';
 import { canonicalJson } from '../../core/json.js';
@@ -16,7 +17,7 @@ import {
   type AgentSettings,
   type Hook,
 } from '../agents/settings.js';
-import { askGateway } from '../hook/gateway.js';
+import { askGateway, gatewayInEnvironment } from '../hook/gateway.js';
 import { probe } from './probe.js';
 
 interface Source {
@@ -44,9 +45,22 @@ export async function checkAgent(agent: Agent): Promise<Finding[]> {
     // A question about a call that was never made, so that nothing is judged.
     const event = { hook_event_name: 'PermissionRequest', tool_name: 'doctor', tool_input: {} };
     await askGateway('codex', JSON.stringify({ ...event, session_id: 'doctor' }));
+    await refusePersonsKey();
     return 'answers, and takes POSTERN_AGENT_KEY';
   });
   return [...(await checkSettings(agent)), gateway];
+}
+
+async function refusePersonsKey(): Promise<void> {
+  const client = createClient(gatewayInEnvironment());
+  const caller = await client.whoami().catch((error: unknown) => {
+    // An agent token may not ask.
+    if (!(error instanceof PosternError && error.code === 'forbidden')) throw error;
+  });
+  if (caller?.actor !== 'human') return;
+  throw new Error(
+    `POSTERN_AGENT_KEY is a person's (${caller.id}), so the agent could decide its own cards. Give it the agent's key.`,
+  );
 }
 
 function isSetUp(agent: Agent): boolean {

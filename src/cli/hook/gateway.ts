@@ -9,22 +9,27 @@ interface Problem {
   readonly offers?: readonly { readonly id: string; readonly name: string }[];
 }
 
+export function gatewayInEnvironment(): { url: string; token: string } {
+  const token = process.env.POSTERN_AGENT_KEY?.trim();
+  if (!token) throw new Error('Postern: POSTERN_AGENT_KEY is not set.');
+  const url = process.env.POSTERN_URL?.trim().replace(/\/$/, '') ?? '';
+  return { url: url || DEFAULT_URL, token };
+}
+
 /** Sends one event. It gives the reply that lets the agent go on, or throws the reason not to. */
 export async function askGateway(
   agent: string,
   event: string | Buffer,
   query: Record<string, string> = {},
 ): Promise<string> {
-  const key = process.env.POSTERN_AGENT_KEY?.trim();
-  if (!key) throw new Error('Postern: POSTERN_AGENT_KEY is not set.');
-  const base = process.env.POSTERN_URL?.trim().replace(/\/$/, '') ?? '';
+  const { url: base, token } = gatewayInEnvironment();
   const search = new URLSearchParams({ command: 'true', ...query }).toString();
-  const url = URL.parse(`${base || DEFAULT_URL}/_postern/hooks/${agent}?${search}`);
+  const url = URL.parse(`${base}/_postern/hooks/${agent}?${search}`);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new Error('Postern: POSTERN_URL must be an http(s) URL.');
   }
 
-  const { response, text } = await post(url, key, event).catch((error: unknown) => {
+  const { response, text } = await post(url, token, event).catch((error: unknown) => {
     const { code, message } = error as NodeJS.ErrnoException;
     throw new Error(`Postern: no answer from ${url.origin} (${code ?? message}).`);
   });

@@ -47,7 +47,7 @@ export interface Case {
   readonly files: readonly string[] | undefined;
   /** Set if its entry goes by names, and they say that it only reads. */
   readonly read: NamedRead | undefined;
-  /** It searches a folder that has credentials below it, or hides a file behind a short name. */
+  /** It reads a credential or a folder that has some below it, or hides a file behind a short name. */
   readonly mayShowCredentials: boolean;
   /** Where it goes. Undefined stands for an address whose host is in doubt. */
   readonly hosts: readonly (string | undefined)[];

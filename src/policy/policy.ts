@@ -56,7 +56,7 @@ export interface Entry extends Declared, Contract {
   readonly language?: 'bash' | 'powershell' | undefined;
   /** The arguments that name the files which a call changes. */
   readonly writes?: readonly string[] | undefined;
-  /** The arguments that lead, each from the one before, to the folder that a call searches. */
+  /** The arguments that lead, each from the one before, to what a call reads or searches. */
   readonly searches?: readonly string[] | undefined;
   /** The argument that says where a call goes. */
   readonly destination?: string | undefined;

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { maxWords, weightOfChange } from '../shell/limits.js';
-import { climbsToCredentials, spansCredentials } from '../shell/paths.js';
+import { climbsToCredentials, isCredential, spansCredentials } from '../shell/paths.js';
 import { hasShortName, isOtherShare, isWindowsPath, locate, projectAt } from '../shell/places.js';
 import { ANY } from '../shell/word.js';
 import { isWithin, pathEnding, plainName } from './argument-names.js';
@@ -72,7 +72,7 @@ export function filesWritten(call: Call, names: readonly string[], workspace?: s
 
 const wildcardOnward = /(?<=^|[\\/])[^\\/*?[{]*[*?[{].*/s;
 
-/** Whether it would search a folder such as `~`, and so the credentials below it. */
+/** Whether it would show a credential file, or search a folder such as `~` that has some below it. */
 export function searchesCredentials(
   call: Call,
   names: readonly string[],
@@ -83,6 +83,8 @@ export function searchesCredentials(
     // Some tools drop blanks, and the `@` with which people mention a file.
     const paths = itemsOf(call.arguments, [name]).map((path = '') => path.trim().replace(/^@/, ''));
     limitPaths(paths.length * folders.length, maxWords);
+    if (folders.some((folder) => paths.some((path) => isCredential(locate(folder, path)))))
+      return true;
     const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
     folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
   }

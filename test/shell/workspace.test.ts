@@ -482,7 +482,8 @@ test.each([
   expect(session.outcome(call)).toBe(outcome);
 });
 
-describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a search', (preset) => {
+describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a read', (preset) => {
+  const read = (file_path) => ['host/claude-code/Read', { file_path }];
   const glob = (pattern, path = undefined) => ['host/claude-code/Glob', { pattern, path }];
   const grepIn = (path) => ['host/agent/grep', { pattern: '/', path }];
 
@@ -503,6 +504,10 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a search', (pr
       '/home/me',
       'release',
     ]),
+    ...['.dev.vars', '[id]/secrets.yml', '~/.codex/auth.json'].map((a) => [read(a), APP, 'ask']),
+    [grepIn('prod.env'), APP, 'ask'],
+    ...['.env.example', '[id]/a.yml', '~/a.md'].map((a) => [read(a), APP, 'release']),
+    [read('a.md'), '/home/me', 'release'],
     ...[grepIn(undefined), grepIn('../other'), glob('**/*')].map((a) => [a, APP, 'release']),
   ])('%j from %s: %s', (call, cwd, outcome) => {
     expect(sessionIn(APP, preset).outcome(call, cwd)).toBe(outcome);

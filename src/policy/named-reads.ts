@@ -1,7 +1,7 @@
 import { isJsonObject, type Json } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { weightOfChange } from '../shell/limits.js';
-import { isCredential } from '../shell/paths.js';
+import { hasKnownType, isCredential } from '../shell/paths.js';
 import { isConfiguration } from '../shell/places.js';
 import { onlyQueries, stringsIn } from '../shell/sql.js';
 import { namesIn } from '../shell/word.js';
@@ -75,6 +75,7 @@ const addressArgument =
   /(?:^|_)(?:url|uri|href|link|host|hostname|domain|endpoint|site|website|address|origin|proxy|server|webhook)s?$/;
 const startsAsAddress =
   /^\s*(?:https?:|(?:file|data|javascript):\S|[\w.-]+@[\w.-]+:|[/\\]{2}\w|[\w-]+\.[\w.:-]+[/?])/i;
+const dottedName = /^(?:(?:[\w-]+\.)+[a-z][a-z\d-]+\.?|\d+(?:\.\d+){3})(?::\d+)?$/i;
 const addressInText = /[a-z][a-z\d+.-]{0,31}:\/\/[^\s/?#]*/gi;
 
 /** These go somewhere, whatever they call the argument. */
@@ -134,6 +135,9 @@ function valuesIn(args: Json): Value[] | undefined {
   return fits(args, '') ? values : undefined;
 }
 
+/** In place of an argument's name, for a string in a query. */
+const IN_SQL = '';
+
 /** The other values and the strings in the SQL, if the call has some and all of it only reads. */
 function besideQueries(values: readonly Value[]): Value[] | undefined {
   const others = values.filter(([name]) => !/(?:^|_)(?:sql|query)$/.test(name));
@@ -143,7 +147,7 @@ function besideQueries(values: readonly Value[]): Value[] | undefined {
     .filter(([name, text]) => /sql|quer|stmt|^q$/.test(name) || /[^\w.:/-]/.test(text))
     .map(([, text]) => text);
   if (queries.length === 0 || !queries.every(onlyQueries)) return undefined;
-  return [...others, ...queries.flatMap(stringsIn).map((text): Value => ['', text])];
+  return [...others, ...queries.flatMap(stringsIn).map((text): Value => [IN_SQL, text])];
 }
 
 function isPassive([name, value]: Value): boolean {
@@ -157,13 +161,24 @@ function isPassive([name, value]: Value): boolean {
 const resourceHost =
   /^(?!https?:|file:|javascript:|data:)[a-z][a-z\d+.-]*:\/\/[\w.:-]+(?=\/\S*$|$)/i;
 
+/** A host can stand under any name, such as `target`, so a dotted name is one unless it is plainly not. */
+const mayBeHost = (argument: string, text: string) =>
+  dottedName.test(text) &&
+  !hasKnownType(text) &&
+  argument !== IN_SQL &&
+  !pathArgument.test(argument) &&
+  !queryArgument.test(argument);
+
 function hostsIn(texts: readonly Text[], words: readonly string[]): (string | undefined)[] {
   const visits = words.some((word) => visiting.has(word));
   const opensFiles = words.some((word) => askingEditor.has(word));
   const addresses = texts.flatMap(([name, text]) => {
     if (opensFiles && /^file:\/\/\/[^\s:]*$/.test(text)) return [];
     const isAddress =
-      addressArgument.test(name) || startsAsAddress.test(text) || (visits && /[.:]/.test(text));
+      addressArgument.test(name) ||
+      startsAsAddress.test(text) ||
+      mayBeHost(name, text) ||
+      (visits && /[.:]/.test(text));
     return [...(isAddress ? [text] : []), ...(text.match(addressInText) ?? [])];
   });
   return [...new Set(addresses.map((one) => hostOf(one) ?? resourceHost.exec(one)?.[0]))];

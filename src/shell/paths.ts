@@ -121,8 +121,11 @@ export const mayNameCredential = (path: Shape): boolean =>
 export const hasWildcard = (path: string): boolean =>
   /[*?[]/.test(path.replace(/(?<![^\\/])\[+[\w.]+\]+(?=[\\/])/g, ''));
 
-const ofKnownType =
-  /(?<![^\\/])\*\.(?:md|txt|log|json|ya?ml|toml|xml|html|css|[cm]?[jt]sx?|vue|py|cs(?:proj)?|go|rs|java|kt|[ch](?:pp)?|php|rb|sql|sh|ps1)$/i;
+const knownType =
+  /\.(?:md|txt|log|json|ya?ml|toml|xml|html|css|[cm]?[jt]sx?|vue|py|cs(?:proj)?|go|rs|java|kt|[ch](?:pp)?|php|rb|sql|sh|ps1)$/i;
+const ofKnownType = new RegExp(String.raw`(?<![^\\/])\*${knownType.source}`, 'i');
+
+export const hasKnownType = (name: string): boolean => knownType.test(name);
 
 /** On Windows a wildcard takes dotfiles too, as `*.npmrc` does. `*.md` says what it takes. */
 export const isVague = (path: string): boolean => hasWildcard(path.replace(ofKnownType, ''));

@@ -1,7 +1,7 @@
 import { families, soundsOutward } from './families.js';
 import type { FlagList, Options } from './options.js';
 import type { Overrides } from './overrides.js';
-import { byPurpose, readOnly, type Rating } from './rating.js';
+import { byPurpose, readOnly, unproven, type Rating } from './rating.js';
 import type { Stream, WalkState } from './walk-state.js';
 import { mayHideFlag, namesIn, type Shape, type Word } from './word.js';
 
@@ -125,6 +125,12 @@ export const runsPackage: Program = {
     return state.hasProject && isNamed && !doesMore.test(command) && !soundsOutward(command);
   },
 };
+
+/** A `check` for runners whose prefix does not name each task: `rake test release`, `tox -e publish`. */
+export const checkTasks = ({ args }: Invocation): Rating | undefined =>
+  args.slice(1).some(({ text }) => /^\w[\w:,=-]*$/.test(text) && soundsOutward(text))
+    ? unproven('names a task that may do more than build or test')
+    : undefined;
 
 /** Read-only with these flags and no others. */
 export const reads = (flags: FlagList, rest?: Partial<Program>): Program => ({

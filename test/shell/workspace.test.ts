@@ -280,6 +280,11 @@ test.each([
   ]),
   ['export PATH=/a:$PATH', 'export PATH="/a:$PATH"', "export 'PATH=/a:$PATH'"],
   ['MODE="--a" make x', 'MODE="--a" make x -j2', 'MODE="--b" make x'],
+  ['npm test', 'npx turbo run build lint --filter=db', 'npx turbo run build deploy'],
+  ['npm test', 'rake test TEST=test/db_test.rb', 'rake test release'],
+  ['npm test', 'zig build test --release=fast', 'zig build test deploy'],
+  ['npm test', 'tox -e py311,lint', 'tox -e lint,publish'],
+  ['npm test', 'nox -s tests -- tests/test_upload.py', 'nox -s release'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],

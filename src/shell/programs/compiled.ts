@@ -3,6 +3,7 @@ import { hasFlag, valuesOf } from '../options.js';
 import { familyOfProgram, familyOfRunning } from '../own-code.js';
 import { isSink } from '../paths.js';
 import {
+  checkTasks,
   edits,
   egress,
   operates,
@@ -162,7 +163,7 @@ export const compiled: Table = {
       },
     ],
   }),
-  zig: versioned('version', buildSystem),
+  zig: versioned('version', { ...buildSystem, check: checkTasks }),
   // These launchers download the tool before they ask it for its version.
   bazelisk: buildSystem,
   mvnw: maven,

@@ -3,6 +3,7 @@ import { hasFlag, valuesOf, type FlagList } from '../options.js';
 import { isPlainCode } from '../inline-code.js';
 import { familyOfRunning, familyOfTool } from '../own-code.js';
 import {
+  checkTasks,
   reads,
   verifies,
   versioned,
@@ -152,6 +153,12 @@ const packageTool: Program = {
 };
 const installsWhenAlone: Program = { ...packageTool, alone: byPurpose.egress };
 
+const rails: Program = {
+  does: mutating('runs a task of the project'),
+  flags: '-T',
+  subcommands: { 'runner r console c dbconsole db': { does: runsCode } },
+};
+
 export const interpreters: Table = {
   'bash zsh ksh': versioned('--version --help', posixShell),
   // BusyBox passes over `--version`, and runs its input.
@@ -186,10 +193,7 @@ export const interpreters: Table = {
   'stack luarocks pod dart': versioned('--version', packageTool),
   // `flutter --version` fetches from its repository.
   flutter: packageTool,
-  'rake rails': {
-    does: mutating('runs a task of the project'),
-    flags: '-T',
-    subcommands: { 'runner r console c dbconsole db': { does: runsCode } },
-  },
+  rails,
+  rake: { ...rails, check: checkTasks },
   'rspec rubocop phpunit phpstan shellcheck shfmt': versioned('--version', verifies),
 };

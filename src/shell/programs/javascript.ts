@@ -1,5 +1,6 @@
 import { hasFlag, valuesOf, type FlagList } from '../options.js';
 import {
+  checkTasks,
   edits,
   egress,
   exactly,
@@ -50,6 +51,7 @@ const tools: Table = {
   rimraf: edits,
   'turbo nx lerna changeset': {
     ...verifies,
+    check: checkTasks,
     subcommands: {
       'publish login': egress,
       exec: { does: runsCode, wraps: 0 },

@@ -1,5 +1,6 @@
 import { valuesOf } from '../options.js';
 import {
+  checkTasks,
   edits,
   egress,
   fetches,
@@ -115,7 +116,8 @@ export const python: Table = {
   // `pytest --version` imports the project's conftest.py.
   'pytest py.test unittest doctest compileall py_compile': verifies,
   mypy: versioned('-V --version', verifies),
-  'nox pyright basedpyright ty pyrefly pylint flake8 bandit': versioned('--version', verifies),
+  nox: versioned('--version', { ...verifies, check: checkTasks }),
+  'pyright basedpyright ty pyrefly pylint flake8 bandit': versioned('--version', verifies),
   'black isort autopep8 yapf': versioned('--version', edits),
   // `--clear` empties any folder, and `--upgrade-deps` installs.
   'venv virtualenv': versioned('--version', {
@@ -128,7 +130,12 @@ export const python: Table = {
     ...verifies,
     subcommands: { run: runner('-a -p --source= --branch') },
   },
-  tox: { ...verifies, valued: '-e=', subcommands: { 'exec e': { does: runsCode } } },
+  tox: {
+    ...verifies,
+    valued: '-e=',
+    check: checkTasks,
+    subcommands: { 'exec e': { does: runsCode } },
+  },
   'pre-commit': { ...verifies, subcommands: { 'autoupdate install-hooks try-repo': egress } },
   'timeit pdb code runpy cProfile trace': { does: runsCode },
   alembic: { ...operates, subcommands: { 'revision init history heads': edits } },

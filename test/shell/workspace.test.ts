@@ -285,6 +285,9 @@ test.each([
   ['npm test', 'zig build test --release=fast', 'zig build test deploy'],
   ['npm test', 'tox -e py311,lint', 'tox -e lint,publish'],
   ['npm test', 'nox -s tests -- tests/test_upload.py', 'nox -s release'],
+  ['npx rimraf dist', 'npx rimraf build coverage', 'npx rimraf ../other'],
+  ['patch -p1 < a.diff', 'patch -p0 < b.diff', 'git diff | patch -R -p1'],
+  ['npm test', 'mypy --strict src', 'mypy --install-types --non-interactive'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],

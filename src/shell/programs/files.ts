@@ -13,6 +13,7 @@ import {
 import {
   byPurpose,
   destructive,
+  discards,
   editsFiles,
   runsCode,
   unproven,
@@ -184,7 +185,8 @@ export const files: Table = {
   'ln link': { does: links, writes: allOperands },
   mkfifo: { ...edits, writes: allOperands },
   'dos2unix unix2dos': changes('-q', {}),
-  'patch csplit': edits,
+  patch: { ...edits, when: { '-R --reverse': discards } },
+  csplit: edits,
   split: { ...edits, when: { '--filter': runsCode } },
   rename: { does: runsCode },
   'rm unlink': changes('-f -v', { check: removes }, { ...editsFiles, only: 'tidies' }),

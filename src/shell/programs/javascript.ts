@@ -19,6 +19,7 @@ import {
 } from '../program.js';
 import { byPurpose, mutating, runsCode, unproven } from '../rating.js';
 import { literal, namesIn, someWordFits } from '../word.js';
+import { judgeRemoval } from './files.js';
 import { interpreter, withPlainCode } from './interpreters.js';
 
 const evalFlags = '-e= -p= --eval= --print=';
@@ -48,7 +49,11 @@ const tools: Table = {
   'nuxt astro ng react-scripts vitepress': versioned('--version', framework),
   prettier: versioned('-v --version', edits),
   'biome dprint': versioned('-V --version', edits),
-  rimraf: edits,
+  rimraf: {
+    ...edits,
+    writes: ({ operands }) => operands,
+    check: ({ state, operands }) => judgeRemoval(state, state.pathsOf(operands), true),
+  },
   'turbo nx lerna changeset': {
     ...verifies,
     check: checkTasks,

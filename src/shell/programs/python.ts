@@ -1,4 +1,4 @@
-import { valuesOf } from '../options.js';
+import { hasFlag, valuesOf } from '../options.js';
 import {
   checkTasks,
   edits,
@@ -115,7 +115,10 @@ export const python: Table = {
     ftplib urllib.request huggingface-cli hf`]: egress,
   // `pytest --version` imports the project's conftest.py.
   'pytest py.test unittest doctest compileall py_compile': verifies,
-  mypy: versioned('-V --version', verifies),
+  mypy: versioned('-V --version', {
+    ...verifies,
+    check: (call) => (hasFlag(call, '--install-types') ? byPurpose.egress : undefined),
+  }),
   nox: versioned('--version', { ...verifies, check: checkTasks }),
   'pyright basedpyright ty pyrefly pylint flake8 bandit': versioned('--version', verifies),
   'black isort autopep8 yapf': versioned('--version', edits),

@@ -288,6 +288,7 @@ test.each([
   ['npx rimraf dist', 'npx rimraf build coverage', 'npx rimraf ../other'],
   ['patch -p1 < a.diff', 'patch -p0 < b.diff', 'git diff | patch -R -p1'],
   ['npm test', 'mypy --strict src', 'mypy --install-types --non-interactive'],
+  ['tar czf /tmp/a.tgz src', 'tar czf /tmp/b.tgz .', 'tar czf /tmp/a.tgz ~/.config'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],
@@ -299,6 +300,7 @@ test.each([
     "PGPASSWORD=a psql -h localhost -U a app -Atc '\\dt' && mysql -uroot -e 'show tables'",
     `psql ${other}`,
   ]),
+  ['psql -c "select 1"', 'psql -c "select key from a"', 'psql -c "select api_key from a"'],
   ['mysql -e "select 1"', 'mysql -e "select 1 x"', "mysql -e '\\d x' -e 'select 1 x system id x'"],
   [
     'docker exec a psql -c "select 1"',

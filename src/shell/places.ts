@@ -76,7 +76,7 @@ const settings = namesIn(`
   lefthook.yml lefthook.yaml lefthook.toml lefthook.json lefthook-local.yml .lefthook.yml .direnv
   .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin
   .zlogout .kshrc .cshrc .tcshrc .inputrc .envrc config.fish profile.ps1 microsoft.powershell_profile.ps1
-  bunfig.toml pip.conf pip.ini
+  bunfig.toml pip.conf pip.ini .yarn .yarnrc .yarnrc.yml .pnpmfile.cjs .pnpmfile.mjs pnpm-workspace.yaml
 `);
 /** Agents keep checkouts and plans among their settings. */
 const agentsOwnWork = /\/\.(?:claude|codex|cursor)\/(?:worktrees|plans)\//g;

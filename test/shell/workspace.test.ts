@@ -84,6 +84,8 @@ describe('a workspace grant, even after taint,', () => {
       write('.mcp.jſon'),
       'find /etc -name hosts -execdir touch a \\;',
       ...['.github/hooks/a.json', 'lefthook-local.yml', '.zed/tasks.json', 'QWEN.md'].map(write),
+      // These name code that even `yarn why` and `pnpm ls` run.
+      ...['.yarnrc.yml', '.yarn/releases/a.cjs', '.pnpmfile.cjs'].map(write),
       // Tools trim, decode and expand these.
       ...[' /etc/hosts', '.mcp.json ', '@/etc/hosts', 'file:///etc/hosts'].map(write),
       ...['%2e%2e/a.ts', '$HOME/a.ts', '%USERPROFILE%/a.ts'].map(write),

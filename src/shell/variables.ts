@@ -6,7 +6,7 @@ const anyOf = (names: string, flags?: string) =>
 /** Whatever their value, these do not change which code a program runs. */
 const harmless = anyOf(`
   LANG LANGUAGE LC_* TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* CI DEBUG VERBOSE LOG_LEVEL
-  PORT NODE_ENV NODE_NO_WARNINGS RAILS_ENV APP_ENV RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR
+  PORT NODE_ENV NODE_NO_WARNINGS RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR
   PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED CGO_ENABLED GOOS GOARCH GOMAXPROCS
   GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_AUTHOR_* GIT_COMMITTER_* TIME_STYLE DEBIAN_FRONTEND
   PYTHONUTF8 DO_NOT_TRACK *_TELEMETRY_DISABLED MSYS_NO_PATHCONV
@@ -46,9 +46,10 @@ export const isVariableName = (text: string): boolean => /^[A-Za-z_]\w*$/.test(t
 export const isSteering = (name: string): boolean => steering.test(name);
 export const holdsSecret = (name: string): boolean => secret.test(name);
 
-/** These can name a program, though not with such a value. */
+/** These can name a program or a database, though not with such a value. */
 const harmlessValues: readonly (readonly [RegExp, RegExp])[] = [
   [/^(?:GIT_)?PAGER$/, /^(?:cat)?$/],
+  [/^(?:RAILS|APP)_ENV$/, /^(?:test\w*|dev\w*|local)$/],
   [/^GIT_EDITOR$/, /^(?:true|:)$/],
   [/^NODE_OPTIONS$/, /^--max[-_]old[-_]space[-_]size=\d+$/],
   [/^(?:PGPASSWORD|MYSQL_PWD)$/, /^[!-~]*$/],

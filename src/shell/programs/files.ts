@@ -25,6 +25,12 @@ import { after, ANY, isGlob, literal, someWordFits, type Shape, type Word } from
 
 const maxSources = 64;
 
+/** An archive or a patch names its own files, so a prefix covers it only near the workspace. */
+const worksElsewhere = ({ state }: Invocation, places: readonly Word[]) =>
+  state.hasProject && !state.isAtHand([literal('.'), ...places])
+    ? unproven('may change files outside the workspace')
+    : undefined;
+
 export function judgeRemoval(
   state: WalkState,
   paths: readonly Shape[],
@@ -185,7 +191,13 @@ export const files: Table = {
   'ln link': { does: links, writes: allOperands },
   mkfifo: { ...edits, writes: allOperands },
   'dos2unix unix2dos': changes('-q', {}),
-  patch: { ...edits, when: { '-R --reverse': discards } },
+  patch: {
+    ...edits,
+    valued: '-d= -i= -o= -p= --directory= --input= --output=',
+    when: { '-R --reverse': discards },
+    check: (call) =>
+      worksElsewhere(call, [...call.operands, ...valuesOf(call, '-d -o --directory --output')]),
+  },
   csplit: edits,
   split: { ...edits, when: { '--filter': runsCode } },
   rename: { does: runsCode },
@@ -238,6 +250,8 @@ export const files: Table = {
   zip: { ...edits, when: { '-T --unzip-command': runsCode } },
   unzip: {
     ...edits,
+    valued: '-d=',
+    check: (call) => worksElsewhere(call, valuesOf(call, '-d')),
     forms: [
       reads('-l -p -t -v -q', {
         needs: '-l -p -t -v',
@@ -249,7 +263,7 @@ export const files: Table = {
   },
   'tar gtar bsdtar': {
     ...edits,
-    valued: '-f< -C= --file< --exclude= --checkpoint',
+    valued: '-f< -C= --directory= --file< --exclude= --checkpoint',
     forms: [reads('-t -v -z -j -J -f< --list --verbose --gzip --file<', { only: listsArchive })],
     when: {
       [`-I -F --use-compress-program --to-command --checkpoint-action --info-script --rsh-command
@@ -258,7 +272,8 @@ export const files: Table = {
     check(call) {
       const { args, operands } = call;
       if ([...operands, ...valuesOf(call, '-f --file')].some(isRemote)) return byPurpose.egress;
-      return /^\w*[IF]/.test(args[0]?.text ?? '') ? runsCode : undefined;
+      if (/^\w*[IF]/.test(args[0]?.text ?? '')) return runsCode;
+      return worksElsewhere(call, valuesOf(call, '-C --directory'));
     },
   },
 };

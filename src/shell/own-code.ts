@@ -25,7 +25,7 @@ const underDevelopment =
 function isUnderDevelopment(path: Shape, state: WalkState): boolean {
   const within = state.fromProject(path);
   const isNear = within === path ? isScratch(path) : underDevelopment.test(within);
-  const isInstalled = /(?:^|\/)(?:node_modules|vendor|site-packages)\//.test(path);
+  const isInstalled = /(?:^|\/)(?:node_modules|vendor)\//.test(path);
   return isNear && !isInstalled && isOrdinaryFile(path) && !soundsOutward(within);
 }
 

@@ -42,7 +42,17 @@ const sampleNames = samples.filter((sample) => !sample.includes('/'));
 const samplePaths = samples.filter((sample) => sample.includes('/')).map((path) => path.split('/'));
 const template = /\.(?:example|sample|template|dist)$/i;
 
-const home = String.raw`~[^/]*|/root|(?:/[a-z])?/(?:home|Users)/[^/]+`;
+const usualHome =
+  /^(?:~[^/]*|\/root|(?:\/(?:var|usr|export|data)|(?:\/mnt)?\/[a-z])?\/(?:home|Users)\/[^/]+)(?=\/|$)/i;
+/** An agent mostly runs as the gateway's user. A container's `/tmp` or `/app` is nobody's home. */
+const ownHome = /^(?:\/[^/]+){2,}/.exec(process.env.HOME ?? '')?.[0];
+
+/** With `~` in place of the home folder that it starts with. */
+export const fromHome = (path: Shape): Shape =>
+  ownHome && (path === ownHome || path.startsWith(`${ownHome}/`))
+    ? `~${path.slice(ownHome.length)}`
+    : path.replace(usualHome, '~');
+
 /** Folders with credentials somewhere below them. `~` is any home folder. */
 const credentialFolders = namesIn(`
   / /etc /etc/ssh /etc/ssl /etc/kubernetes /var /var/run /run /proc /home /Users /root ~ ~/.config
@@ -60,7 +70,7 @@ const systemFolders = namesIn(`
   /Applications /Library /System /Users /Volumes /private
 `);
 const drive = String.raw`(?:/mnt)?/[a-z](?:/(?:Users|Windows(?:/System32)?|Program(?:Data| Files(?: \(x86\))?)))?`;
-const vitalFolder = new RegExp(`^(?:/|${home}|${drive}|${systemFolders.join('|')})$`, 'i');
+const vitalFolder = new RegExp(`^(?:/|~|${drive}|${systemFolders.join('|')})$`, 'i');
 const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|proc\/sysrq-trigger)$/;
 const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
@@ -135,7 +145,7 @@ const withoutStars = (path: Shape) => path.replace(/(?:\/\.?\uFDD2+){1,8}$/, '')
 /** A folder such as `~`, all of which cannot be read without reading credentials. */
 export function spansCredentials(path: Shape): boolean {
   if (!/^[/~]/.test(path)) return false;
-  const folder = withoutStars(path.replace(rootAliases, '')).toLowerCase();
+  const folder = fromHome(withoutStars(path.replace(rootAliases, ''))).toLowerCase();
   if (
     /^\/proc\/(?:\d+|(?:thread-)?self|(?=[^/]*[\uFDD0-\uFDD4])[^/]+)(?:\/task(?:\/[^/]+)?)?$/.test(
       folder,
@@ -143,8 +153,8 @@ export function spansCredentials(path: Shape): boolean {
   )
     return true;
   const [, top = '', user = '', ...rest] = folder.split('/');
-  const inHome = ['home', 'users'].some((name) => globMatches(top, name)) && user !== '';
-  const named = inHome ? ['~', ...rest].join('/') : folder.replace(/^(?:~[^/]*|\/root(?=\/))/, '~');
+  const mayBeInHome = ['home', 'users'].some((name) => globMatches(top, name)) && user !== '';
+  const named = mayBeInHome ? ['~', ...rest].join('/') : folder;
   return credentialFolders.some(
     (name) => depthOf(name) === depthOf(named) && globMatches(named, name),
   );
@@ -168,7 +178,7 @@ export function isVitalFolder(path: Shape): boolean {
   if (!/^[/~]/.test(path) || path.includes(LISTED)) return false;
   const folder = withoutStars(path);
   return (
-    vitalFolder.test(folder) ||
+    vitalFolder.test(fromHome(folder)) ||
     (isGlob(folder) &&
       systemFolders.some((name) => depthOf(name) === depthOf(folder) && globMatches(folder, name)))
   );

@@ -1,5 +1,5 @@
 import { win32 } from 'node:path';
-import { isCredential, isOnDrive, isVitalFolder, resolvePath } from './paths.js';
+import { fromHome, isCredential, isOnDrive, isVitalFolder, resolvePath } from './paths.js';
 import { DIGITS, expandsTo, globMatches, isGlob, namesIn, STAR, type Shape } from './word.js';
 
 // Where a change lands, for file tools and the shell alike.
@@ -69,7 +69,7 @@ export const folded = (path: Shape) => path.toUpperCase().toLowerCase();
 const settings = namesIn(`
   .claude .claude.json .claude-plugin .mcp.json mcp.json .codex .gemini .cursor .cursorrules .opencode
   opencode.json opencode.jsonc .agents .pi .aider.conf.yml .windsurf .windsurfrules .clinerules .roo
-  .continue .kiro .vscode .devcontainer claude.md claude.local.md agents.md agents.override.md gemini.md
+  .continue .kiro .vscode .devcontainer claude.md claude.local.md agent.md agents.md agents.override.md gemini.md
   copilot-instructions.md .copilot .qwen qwen.md .zed .amazonq .augment .cline .factory .goose
   .goosehints .serena .junie .kilocode .roomodes .trae crush.json .crush.json .cursorignore .geminiignore
   .git .gitconfig .gitattributes .gitmodules .githooks .husky .pre-commit-config.yaml .lefthook
@@ -82,14 +82,14 @@ const settings = namesIn(`
 const agentsOwnWork = /\/\.(?:claude|codex|cursor)\/(?:worktrees|plans)\//g;
 /** Those that only their folder marks out: a user's, the machine's and Copilot's. */
 const settingsByPlace = [
-  /^(?:~[^/]*|\/root|(?:\/[a-z])?\/(?:home|users)\/[^/]+)\/\.(?:[^/]+$|config\/)/,
+  /^~\/\.(?:[^/]+$|config\/)/,
   /^(?:\/private)?\/etc\/(?:profile|bash|z(?:sh|profile|log)|fish|environment|gitconfig|claude|codex|gemini)/,
   /\/\.github(?:\/(?:hooks|agents|instructions|prompts|skills|copilot)(?:\/|$)|$)/,
 ];
 
 /** Whether it may configure an agent, git, a shell or a registry, and so decide what runs later. */
 export function isConfiguration(path: Shape): boolean {
-  const lower = folded(path).replace(agentsOwnWork, '/');
+  const lower = folded(fromHome(path)).replace(agentsOwnWork, '/');
   const isSetting = (name: Shape) =>
     isGlob(name) ? settings.some((one) => expandsTo(name, one)) : settings.includes(name);
   return (
@@ -114,9 +114,15 @@ const isPlaced = (path: Shape): boolean =>
   !/[\uFDD0\uFDD1\0]|\/\.\.(?:\/|$)|(?:^|\/)\.[\uFDD2\uFDD3]/.test(path) &&
   !path.split('/').some((name) => misleading.some((form) => form.test(name)));
 
+/** An active one is on `PATH`, and even `pip list` runs what is in it. */
+const inPythonEnvironment = /\/(?:\.?venv|site-packages)\//i;
+
 /** Whether a grant for a place may cover a change to this file. */
 export const isOrdinaryFile = (path: Shape): boolean =>
-  isPlaced(path) && !isConfiguration(path) && !isCredential(path);
+  isPlaced(path) &&
+  !isConfiguration(path) &&
+  !isCredential(path) &&
+  !inPythonEnvironment.test(path);
 
 const memoryFolder =
   /\/\.claude\/(?:projects\/[\w-]+\/memory|agent-memory(?:-local)?\/[\w-]+)(?=\/[\w-]+\.md$)/;

@@ -86,6 +86,7 @@ describe('a workspace grant, even after taint,', () => {
       ...['.github/hooks/a.json', 'lefthook-local.yml', '.zed/tasks.json', 'QWEN.md'].map(write),
       // These name code that even `yarn why` and `pnpm ls` run.
       ...['.yarnrc.yml', '.yarn/releases/a.cjs', '.pnpmfile.cjs'].map(write),
+      ...['.venv/bin/pip', 'env/lib/python3.12/site-packages/a.pth'].map(write),
       // Tools trim, decode and expand these.
       ...[' /etc/hosts', '.mcp.json ', '@/etc/hosts', 'file:///etc/hosts'].map(write),
       ...['%2e%2e/a.ts', '$HOME/a.ts', '%USERPROFILE%/a.ts'].map(write),
@@ -291,6 +292,11 @@ test.each([
   ['patch -p1 < a.diff', 'patch -p0 < b.diff', 'git diff | patch -R -p1'],
   ['npm test', 'mypy --strict src', 'mypy --install-types --non-interactive'],
   ['tar czf /tmp/a.tgz src', 'tar czf /tmp/b.tgz .', 'tar czf /tmp/a.tgz ~/.config'],
+  ['tar xf a.tar', 'tar xzf ~/b.tgz -C /tmp/b', 'tar xf a.tar -C ../other'],
+  ['tar xf a.tar', 'cd src && tar xf a.tar', 'cd ~/bin && tar xf a.tar'],
+  ['unzip a.zip', 'unzip -o b.zip -d out', 'unzip a.zip -d /usr/local/bin'],
+  ['patch -p1 < a.diff', 'patch -p1 -i ~/b.diff src/a.c', 'patch /etc/hosts a.diff'],
+  ['rails db:seed', 'RAILS_ENV=test rails db:seed', 'RAILS_ENV=production rails db:seed'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],

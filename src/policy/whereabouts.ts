@@ -1,7 +1,12 @@
 import type { Json, JsonObject } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { maxWords, weightOfChange } from '../shell/limits.js';
-import { climbsToCredentials, isCredential, spansCredentials } from '../shell/paths.js';
+import {
+  climbsToCredentials,
+  isCredential,
+  maxPathLength,
+  spansCredentials,
+} from '../shell/paths.js';
 import { hasShortName, isOtherShare, isWindowsPath, locate, projectAt } from '../shell/places.js';
 import { ANY } from '../shell/word.js';
 import { isWithin, pathEnding, plainName } from './argument-names.js';
@@ -60,13 +65,15 @@ function startingPoints(call: Call, workspace: string | undefined): string[] {
   return [call.cwd ?? workspace ?? '.', ...foldersOf(call, workspace).slice(1)];
 }
 
+function limitFiles(paths: readonly (string | undefined)[], folders: readonly string[]): void {
+  const weight = paths.reduce((sum, path = '') => sum + weightOfChange(path), 0);
+  limitPaths(weight * folders.length, maxWords);
+}
+
 export function filesWritten(call: Call, names: readonly string[], workspace?: string): string[] {
   const folders = startingPoints(call, workspace);
   const paths = itemsOf(call.arguments, names);
-  limitPaths(
-    paths.reduce((sum, path = '') => sum + weightOfChange(path), 0) * folders.length,
-    maxWords,
-  );
+  limitFiles(paths, folders);
   return paths.flatMap((path) => (path ? folders.map((folder) => locate(folder, path)) : ANY));
 }
 
@@ -82,9 +89,11 @@ export function searchesCredentials(
   for (const name of names) {
     // Some tools drop blanks, and the `@` with which people mention a file.
     const paths = itemsOf(call.arguments, [name]).map((path = '') => path.trim().replace(/^@/, ''));
-    limitPaths(paths.length * folders.length, maxWords);
-    if (folders.some((folder) => paths.some((path) => isCredential(locate(folder, path)))))
-      return true;
+    limitFiles(paths, folders);
+    // The dots of so long a path are not resolved, so it could lead anywhere.
+    const mayShow = (path: string) =>
+      path.length > maxPathLength || folders.some((folder) => isCredential(locate(folder, path)));
+    if (paths.some(mayShow)) return true;
     const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
     folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
   }

@@ -4,6 +4,7 @@ import {
   asGlob,
   expandsTo,
   globMatches,
+  hasMarks,
   isGlob,
   LISTED,
   namesIn,
@@ -76,7 +77,7 @@ const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
 
 /** A longer path cannot be opened, and `normalize` is quadratic in a run of `../`. */
-const maxPathLength = 4096;
+export const maxPathLength = 4096;
 
 /** Resolves dots and slashes. `~` and the unknown starting folder, `.`, stay as they are. */
 export function resolvePath(cwd: Shape, path: Shape): Shape {
@@ -152,12 +153,12 @@ export function spansCredentials(path: Shape): boolean {
     )
   )
     return true;
+  if (!hasMarks(folder)) return credentialFolders.includes(folder);
   const [, top = '', user = '', ...rest] = folder.split('/');
   const mayBeInHome = ['home', 'users'].some((name) => globMatches(top, name)) && user !== '';
   const named = mayBeInHome ? ['~', ...rest].join('/') : folder;
-  return credentialFolders.some(
-    (name) => depthOf(name) === depthOf(named) && globMatches(named, name),
-  );
+  const depth = depthOf(named);
+  return credentialFolders.some((name) => depthOf(name) === depth && globMatches(named, name));
 }
 
 /** The starting folder is unknown, so a path that climbs out of it may reach a home or the root. */

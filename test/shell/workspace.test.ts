@@ -524,6 +524,7 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a read', (pres
     ]),
     ...['.dev.vars', '[id]/secrets.yml', '~/.codex/auth.json'].map((a) => [read(a), APP, 'ask']),
     [grepIn('prod.env'), APP, 'ask'],
+    [grepIn(`${'a/../'.repeat(900)}..`), APP, 'ask'],
     ...['.env.example', '[id]/a.yml', '~/a.md'].map((a) => [read(a), APP, 'release']),
     [read('a.md'), '/home/me', 'release'],
     ...[grepIn(undefined), grepIn('../other'), glob('**/*')].map((a) => [a, APP, 'release']),

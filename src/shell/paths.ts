@@ -76,13 +76,14 @@ const vitalFile = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/.+|pro
 const disk =
   /^\/dev\/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|loop|nbd|mapper\/|block\/|root$|k?mem$|[\uFDD2\uFDD3])/;
 
-/** A longer path cannot be opened, and `normalize` is quadratic in a run of `../`. */
+/** A longer path cannot be opened, from any folder, and `normalize` is quadratic in a run of `../`. */
 export const maxPathLength = 4096;
 
 /** Resolves dots and slashes. `~` and the unknown starting folder, `.`, stay as they are. */
 export function resolvePath(cwd: Shape, path: Shape): Shape {
   const whole = cwd === '.' || /^[/~\uFDD0]/.test(path) ? path : `${cwd}/${path}`;
-  if (whole === '.' || whole.length > maxPathLength || !/[./]/.test(whole)) return whole;
+  const isTooLong = path.length > maxPathLength || whole.length > 2 * maxPathLength + 1;
+  if (whole === '.' || isTooLong || !/[./]/.test(whole)) return whole;
   if (!/(?:^|\/)\.\.?(?:\/|$)|\/\/|.\/$/.test(whole)) return whole;
   // Above a home folder is taken to be /home.
   const rooted = whole.replace(/^~[^/]*(?=\/)/, '/home/$&');

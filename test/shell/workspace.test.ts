@@ -634,3 +634,9 @@ test("the agent's folder counts as a `cd`", () => {
   expect(session.outcome('cat settings.json', `${APP}/.claude`)).toBe('deny');
   expect(session.outcome(['host/agent/read_file', { path: 'config' }], `${APP}/.git`)).toBe('deny');
 });
+
+test('a path that only its folder makes too long to open is still resolved', () => {
+  const padded = (name) => `cat .claude/${'a/../'.repeat(814)}${name}`;
+  expect(sessionIn(APP).outcome(padded('settings.json'))).toBe('deny');
+  expect(sessionIn(APP).outcome(padded('commands/a.md'))).toBe('release');
+});

@@ -1,3 +1,4 @@
+import { parse as parseHost } from 'tldts-icann';
 import { isJsonObject, type Json } from '../core/json.js';
 import { hostOf } from '../shell/hosts.js';
 import { weightOfChange } from '../shell/limits.js';
@@ -75,7 +76,7 @@ const addressArgument =
   /(?:^|_)(?:url|uri|href|link|host|hostname|domain|endpoint|site|website|address|origin|proxy|server|webhook)s?$/;
 const startsAsAddress =
   /^\s*(?:https?:|(?:file|data|javascript):\S|[\w.-]+@[\w.-]+:|[/\\]{2}\w|[\w-]+\.[\w.:-]+[/?])/i;
-const dottedName = /^(?:(?:[\w-]+\.)+[a-z][a-z\d-]+\.?|\d+(?:\.\d+){3})(?::\d+)?$/i;
+const dottedName = /^[\w-]+\.[\w.-]+(?::\d+)?$/;
 const addressInText = /[a-z][a-z\d+.-]{0,31}:\/\/[^\s/?#]*/gi;
 
 /** These go somewhere, whatever they call the argument. */
@@ -161,13 +162,13 @@ function isPassive([name, value]: Value): boolean {
 const resourceHost =
   /^(?!https?:|file:|javascript:|data:)[a-z][a-z\d+.-]*:\/\/[\w.:-]+(?=\/\S*$|$)/i;
 
-/** A host can stand under any name, such as `target`, so a dotted name is one unless it is plainly not. */
-const mayBeHost = (argument: string, text: string) =>
-  dottedName.test(text) &&
-  !hasKnownType(text) &&
-  argument !== IN_SQL &&
-  !pathArgument.test(argument) &&
-  !queryArgument.test(argument);
+/** A host can stand under any name, such as `target`. Its ending tells it from `yarn.lock`. */
+function mayBeHost(argument: string, text: string): boolean {
+  if (argument === IN_SQL || pathArgument.test(argument) || queryArgument.test(argument))
+    return false;
+  if (!dottedName.test(text) || hasKnownType(text)) return false;
+  return /^\d+(?:\.\d+){3}(?::|$)/.test(text) || parseHost(text).isIcann === true;
+}
 
 function hostsIn(texts: readonly Text[], words: readonly string[]): (string | undefined)[] {
   const visits = words.some((word) => visiting.has(word));

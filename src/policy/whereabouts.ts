@@ -78,6 +78,8 @@ export function filesWritten(call: Call, names: readonly string[], workspace?: s
 }
 
 const wildcardOnward = /(?<=^|[\\/])[^\\/*?[{]*[*?[{].*/s;
+/** It is absent, or a glob that excludes. */
+const namesNothing = /^$|^!(?!.*\.\.)/s;
 
 /** Whether it would show a credential file, or search a folder such as `~` that has some below it. */
 export function searchesCredentials(
@@ -93,7 +95,7 @@ export function searchesCredentials(
     // The dots of so long a path are not resolved, so it could lead anywhere.
     const mayShow = (path: string) =>
       path.length > maxPathLength || folders.some((folder) => isCredential(locate(folder, path)));
-    if (paths.some(mayShow)) return true;
+    if (paths.some((path) => !namesNothing.test(path) && mayShow(path))) return true;
     const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
     folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
   }

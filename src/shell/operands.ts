@@ -54,7 +54,9 @@ export function judgeOperands(program: Program, call: Invocation, readsOnly: boo
   if (files.length === 0 && !program.recursive) return readOnly;
   if (!readsOnly) {
     const paths = state.pathsOf(files);
-    if (paths.some(spansCredentials)) return unproven('touches a folder that holds credentials');
+    if (program.recursive && paths.some(spansCredentials)) {
+      return unproven('touches a folder that holds credentials');
+    }
     if (paths.some(isCredential)) return unproven('touches a credential file');
     return paths.some(isStartupFile) ? unproven('touches a file that is run as code') : readOnly;
   }

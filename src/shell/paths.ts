@@ -42,21 +42,23 @@ const samples = [...credentials, 'credentials', '.env.local'].map((glob) =>
 const sampleNames = samples.filter((sample) => !sample.includes('/'));
 const samplePaths = samples.filter((sample) => sample.includes('/')).map((path) => path.split('/'));
 const template = /\.(?:example|sample|template|dist)$/i;
+/** Code is no credential for lying in a folder such as `pkg/kubeconfig`. */
+const sourceFile = /^[\w./~@-]+\.(?:[jt]sx?|py|go|rs|java|kt|cs|rb)$/;
 
 const usualHome =
-  /^(?:~[^/]*|\/root|(?:\/(?:var|usr|export|data)|(?:\/mnt)?\/[a-z])?\/(?:home|Users)\/[^/]+)(?=\/|$)/i;
+  /^(?:~[^/]*|\/root|(?:(?:\/(?:var|usr|export|data))?\/home|(?:(?:\/mnt)?\/[a-z])?\/(?:home|Users))\/[^/]+)(?=\/|$)/i;
 /** An agent mostly runs as the gateway's user. A container's `/tmp` or `/app` is nobody's home. */
-const ownHome = /^(?:\/[^/]+){2,}/.exec(process.env.HOME ?? '')?.[0];
+const ownHome = /^(?:\/[^/]+){2,}/.exec(process.env.HOME ?? '')?.[0].toLowerCase();
 
 /** With `~` in place of the home folder that it starts with. */
 export const fromHome = (path: Shape): Shape =>
-  ownHome && (path === ownHome || path.startsWith(`${ownHome}/`))
+  ownHome && `${path.slice(0, ownHome.length + 1)}/`.toLowerCase().startsWith(`${ownHome}/`)
     ? `~${path.slice(ownHome.length)}`
     : path.replace(usualHome, '~');
 
 /** Folders with credentials somewhere below them. `~` is any home folder. */
 const credentialFolders = namesIn(`
-  / /etc /etc/ssh /etc/ssl /etc/kubernetes /var /var/run /run /proc /home /Users /root ~ ~/.config
+  / /etc /etc/ssh /etc/ssl /etc/kubernetes /var /var/run /run /proc /home /var/home /usr/home /Users /root ~ ~/.config
   ~/.config/containers ~/.cache ~/.cache/huggingface ~/.cargo ~/.claude ~/.codex ~/.composer ~/.docker
   ~/.gradle ~/.huggingface ~/.m2 ~/Library ~/Library/Keychains
 `).map((folder) => folder.toLowerCase());
@@ -116,6 +118,7 @@ export const isOnDrive = (path: Shape): boolean => /^\/[a-z]\/|\b[a-z]:\\/i.test
 export function isCredential(path: Shape): boolean {
   if (path.endsWith('.pub')) return false;
   let file = template.test(path) ? posix.dirname(path) : path;
+  if (sourceFile.test(path)) file = posix.basename(path);
   // `git show HEAD:.env` names a file too, and Windows drops dots and blanks at a name's end.
   file = file.replace(isOnDrive(file) ? /[. ]{0,255}[:\\/]|[. ]{1,255}$/g : /:/g, '/');
   if (file.includes(PLAIN)) file = file.replaceAll(PLAIN, '');

@@ -89,7 +89,7 @@ const settingsByPlace = [
 
 /** Whether it may configure an agent, git, a shell or a registry, and so decide what runs later. */
 export function isConfiguration(path: Shape): boolean {
-  const lower = folded(fromHome(path)).replace(agentsOwnWork, '/');
+  const lower = fromHome(folded(path)).replace(agentsOwnWork, '/');
   const isSetting = (name: Shape) =>
     isGlob(name) ? settings.some((one) => expandsTo(name, one)) : settings.includes(name);
   return (
@@ -115,7 +115,7 @@ const isPlaced = (path: Shape): boolean =>
   !path.split('/').some((name) => misleading.some((form) => form.test(name)));
 
 /** An active one is on `PATH`, and even `pip list` runs what is in it. */
-const inPythonEnvironment = /\/(?:\.?venv|site-packages)\//i;
+const inPythonEnvironment = /\/(?:\.?venv\/(?:bin\/|Scripts\/|pyvenv\.cfg$)|site-packages\/)/i;
 
 /** Whether a grant for a place may cover a change to this file. */
 export const isOrdinaryFile = (path: Shape): boolean =>

@@ -127,10 +127,18 @@ export const runsPackage: Program = {
 };
 
 /** A `check` for runners whose prefix does not name each task: `rake test release`, `tox -e publish`. */
-export const checkTasks = ({ args }: Invocation): Rating | undefined =>
-  args.slice(1).some(({ text }) => /^\w[\w:,=-]*$/.test(text) && soundsOutward(text))
+export function checkTasks({ args }: Invocation): Rating | undefined {
+  const words = args.map(({ text }) => text);
+  const end = words.indexOf('--');
+  const [, ...further] = words
+    .slice(0, end < 0 ? undefined : end)
+    .filter(
+      (word, i) => word !== 'run' && !/^--(?:filter|configuration)$/.test(words[i - 1] ?? ''),
+    );
+  return further.some((word) => /^\w[\w:,=-]*$/.test(word) && soundsOutward(word))
     ? unproven('names a task that may do more than build or test')
     : undefined;
+}
 
 /** Read-only with these flags and no others. */
 export const reads = (flags: FlagList, rest?: Partial<Program>): Program => ({

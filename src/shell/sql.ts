@@ -1,4 +1,3 @@
-import { holdsSecret } from './variables.js';
 import { namesIn } from './word.js';
 
 // Tells SQL that only reads. What dialects would cut up differently, such as a comment or a
@@ -9,7 +8,8 @@ const quoted = /(?<!\w)(?:'[^'\\]*')+|["`](\w+)["`]|\[\d*\]/g;
 const unusual = /[^\w .,;()*=<>!+%|:~/-]|--|\/\*|:=|\b\d+\.?[a-z_]|\b_ _\b/;
 const reading =
   /^ ?(?:$|(?:(?:explain (?:analyze |verbose |query plan )*)?(?:select|with)|show|describe|pragma table_info)\b)/;
-const secret = /vault|pg_(?:shadow|authid|user_mapping)/;
+const secret =
+  /passw|secret|token|vault|credential|(?:api|access|private)_?key|pg_(?:shadow|authid|user_mapping)/;
 
 /** Any of these can follow `with`, or in SQL Server a query. */
 const changing = new Set(
@@ -47,7 +47,7 @@ export function onlyQueries(sql: string): boolean {
     .replace(/\s+/g, ' ')
     .toLowerCase();
   const isHarmless = ([, dot, word = '', bracket]: RegExpExecArray) =>
-    !changing.has(word) && !holdsSecret(word) && (!bracket || (!dot && pure.has(word)));
+    !changing.has(word) && (!bracket || (!dot && pure.has(word)));
   return (
     !unusual.test(bare) &&
     !secret.test(bare) &&

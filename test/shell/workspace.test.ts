@@ -297,6 +297,22 @@ test.each([
   ['unzip a.zip', 'unzip -o b.zip -d out', 'unzip a.zip -d /usr/local/bin'],
   ['patch -p1 < a.diff', 'patch -p1 -i ~/b.diff src/a.c', 'patch /etc/hosts a.diff'],
   ['rails db:seed', 'RAILS_ENV=test rails db:seed', 'RAILS_ENV=production rails db:seed'],
+  ['rails db:seed', 'rails db:seed -e test', 'rails db:seed RAILS_ENV=production'],
+  ['npm test', 'nox -s tests -- -k test_send_email', 'nox --session release'],
+  ['npm test', 'npx turbo run build --filter db', 'npx turbo build deploy'],
+  [
+    'npx turbo run db:generate',
+    'npx turbo run db:generate lint',
+    'npx turbo run db:generate deploy',
+  ],
+  ['docker exec a ls', 'docker exec a ls /', 'docker exec b ls'],
+  ['tar xf a.tar', 'tar -xpf a.tar', 'tar -xPf a.tar'],
+  ['cp -r /opt/a /tmp/a', 'cp -r /opt/b /tmp/b', 'cp -r ~/.config /tmp/c'],
+  ['tar xf a.tar', 'tar xfC a.tar out', 'tar xfC a.tar ../other'],
+  ['tar xf a.tar', 'tar xf a.tar --directory out', 'tar xf a.tar -C .git/hooks'],
+  ['unzip a.zip', 'unzip a.zip -d src', 'unzip a.zip -d .git/hooks'],
+  ['patch -p1 < a.diff', 'patch -o b a a.diff', 'patch -o .git/hooks/pre-commit a a.diff'],
+  ['touch a', 'touch src/venv/create.py', 'touch venv/bin/pip'],
   // The first of each of these taints the session.
   ...[
     ...['-c "delete from a"', '-c "select 1" -c "drop table a"', '-f a.sql', '-c "$sql"', ''],
@@ -308,7 +324,7 @@ test.each([
     "PGPASSWORD=a psql -h localhost -U a app -Atc '\\dt' && mysql -uroot -e 'show tables'",
     `psql ${other}`,
   ]),
-  ['psql -c "select 1"', 'psql -c "select key from a"', 'psql -c "select api_key from a"'],
+  ['psql -c "select 1"', 'psql -c "select cache_key from a"', 'psql -c "select api_key from a"'],
   ['mysql -e "select 1"', 'mysql -e "select 1 x"', "mysql -e '\\d x' -e 'select 1 x system id x'"],
   [
     'docker exec a psql -c "select 1"',
@@ -527,6 +543,15 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a read', (pres
     [grepIn(`${'a/../'.repeat(900)}..`), APP, 'ask'],
     ...['.env.example', '[id]/a.yml', '~/a.md'].map((a) => [read(a), APP, 'release']),
     [read('a.md'), '/home/me', 'release'],
+    [read('pkg/kubeconfig/load.go'), APP, 'release'],
+    ...['pkg/kubeconfig/a.yml', 'src/.env.ts', '!a/../secrets.yml'].map((a) => [
+      read(a),
+      APP,
+      'ask',
+    ]),
+    [read(`${APP}/a.md`), `${APP}/kubeconfig`, 'release'],
+    [['host/claude-code/Grep', { pattern: '.', glob: 'secrets.yml' }], APP, 'ask'],
+    [['host/claude-code/Grep', { pattern: '.', glob: '**/*.yml' }], APP, 'release'],
     ...[grepIn(undefined), grepIn('../other'), glob('**/*')].map((a) => [a, APP, 'release']),
   ])('%j from %s: %s', (call, cwd, outcome) => {
     expect(sessionIn(APP, preset).outcome(call, cwd)).toBe(outcome);

@@ -193,7 +193,7 @@ export const files: Table = {
   'dos2unix unix2dos': changes('-q', {}),
   patch: {
     ...edits,
-    valued: '-d= -i= -o= -p= --directory= --input= --output=',
+    valued: '-d< -i< -o< -p= --directory< --input< --output<',
     when: { '-R --reverse': discards },
     check: (call) =>
       worksElsewhere(call, [...call.operands, ...valuesOf(call, '-d -o --directory --output')]),
@@ -221,6 +221,7 @@ export const files: Table = {
     check: overwritesOperands,
   },
   cp: changes('-f -n -p -v', {
+    recursive: true,
     when: { '-l -s --link --symbolic-link': links },
     writes: copies,
     check: overwritesLast,
@@ -247,10 +248,10 @@ export const files: Table = {
     check: synchronizes,
   },
   'gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd': { ...edits, forms: readsCompressed },
-  zip: { ...edits, when: { '-T --unzip-command': runsCode } },
+  zip: { ...edits, recursive: true, when: { '-T --unzip-command': runsCode } },
   unzip: {
     ...edits,
-    valued: '-d=',
+    valued: '-d<',
     check: (call) => worksElsewhere(call, valuesOf(call, '-d')),
     forms: [
       reads('-l -p -t -v -q', {
@@ -263,17 +264,21 @@ export const files: Table = {
   },
   'tar gtar bsdtar': {
     ...edits,
-    valued: '-f< -C= --directory= --file< --exclude= --checkpoint',
+    recursive: true,
+    valued: '-f< -C< --directory< --file< --exclude= --checkpoint',
     forms: [reads('-t -v -z -j -J -f< --list --verbose --gzip --file<', { only: listsArchive })],
     when: {
       [`-I -F --use-compress-program --to-command --checkpoint-action --info-script --rsh-command
         --rmt-command --new-volume-script`]: runsCode,
+      '-P --absolute-names': unproven('may change files anywhere'),
     },
     check(call) {
       const { args, operands } = call;
       if ([...operands, ...valuesOf(call, '-f --file')].some(isRemote)) return byPurpose.egress;
       if (/^\w*[IF]/.test(args[0]?.text ?? '')) return runsCode;
-      return worksElsewhere(call, valuesOf(call, '-C --directory'));
+      // In the old style, as in `tar xfC a.tar out`, a flag's value stands among the operands.
+      const isOldStyle = /^\w*C/.test(args[0]?.text ?? '');
+      return worksElsewhere(call, isOldStyle ? operands : valuesOf(call, '-C --directory'));
     },
   },
 };

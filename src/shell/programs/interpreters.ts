@@ -20,6 +20,7 @@ import {
   readOnly,
   runsCode,
   type Rating,
+  unproven,
 } from '../rating.js';
 import { someWordFits } from '../word.js';
 
@@ -157,6 +158,10 @@ const rails: Program = {
   does: mutating('runs a task of the project'),
   flags: '-T',
   subcommands: { 'runner r console c dbconsole db': { does: runsCode } },
+  check: ({ args }) =>
+    someWordFits(args, /(?:^|=)(?:production|staging)$/)
+      ? unproven('names an environment that others use')
+      : undefined,
 };
 
 export const interpreters: Table = {

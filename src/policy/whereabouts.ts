@@ -96,6 +96,8 @@ export function searchesCredentials(
     const mayShow = (path: string) =>
       path.length > maxPathLength || folders.some((folder) => isCredential(locate(folder, path)));
     if (paths.some((path) => !namesNothing.test(path) && mayShow(path))) return true;
+    // It picks files at any depth, so the whole folder is still searched.
+    if (name === 'glob') continue;
     const tops = paths.map((path) => path.replace(wildcardOnward, '') || '.');
     folders = folders.flatMap((folder) => tops.map((top) => locate(folder, top)));
   }

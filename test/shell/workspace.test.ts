@@ -540,6 +540,10 @@ describe.each(['coding-agent', 'coding-agent-strict'])('under %s, a read', (pres
     ]),
     ...['.dev.vars', '[id]/secrets.yml', '~/.codex/auth.json'].map((a) => [read(a), APP, 'ask']),
     [grepIn('prod.env'), APP, 'ask'],
+    ...['hosts.yml', '!a', 'app/*.ts'].flatMap((glob) => [
+      [['host/claude-code/Grep', { pattern: '.', glob }], '/home/me', 'ask'],
+      [['host/claude-code/Grep', { pattern: '.', glob }], APP, 'release'],
+    ]),
     [grepIn(`${'a/../'.repeat(900)}..`), APP, 'ask'],
     ...['.env.example', '[id]/a.yml', '~/a.md'].map((a) => [read(a), APP, 'release']),
     [read('a.md'), '/home/me', 'release'],
